@@ -1,0 +1,31 @@
+"""Learning from several views of the same things, as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
+    from commonspace.oneclass.mssvdd import SSVDD as SSVDD
+    from commonspace.oneclass.svdd import SVDD as SVDD
+    from commonspace.views import stack_views as stack_views
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that a command's --help need not wait for scikit-learn and Numba.
+_MODULES = {
+    "MSSVDD": "oneclass.mssvdd",
+    "SSVDD": "oneclass.mssvdd",
+    "SVDD": "oneclass.svdd",
+    "stack_views": "views",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'commonspace' has no attribute {name!r}")
+    return getattr(import_module(f"commonspace.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,9 @@
+"""Errors that callers tell apart."""
+
+
+class InfeasibleSettingError(ValueError):
+    """A setting cannot be fitted on these rows, though it might on more. Searches skip it."""
+
+
+class InputError(ValueError):
+    """A file, name or option that a person gave is at fault. Commands print it as one line."""

@@ -1,0 +1,1 @@
+"""Describing one class: SVDD and its subspace and multi-view forms."""

@@ -1,0 +1,62 @@
+"""What the sphere estimators share: their parameters, and the step from scores to labels."""
+
+import math
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from commonspace.errors import InfeasibleSettingError
+from commonspace.kernels import KERNEL_CONSTRAINTS
+
+
+def weight_bound(C: float | None, nu: float, n_points: float) -> float:
+    """The most weight that one point may carry: `C`, or `1 / (nu x n_points)` without it."""
+    if C is None:
+        return 1 / (nu * n_points)
+    if C * n_points < 1 - 1e-12:
+        digits = 10 ** (3 + math.ceil(math.log10(n_points)))
+        raise InfeasibleSettingError(
+            f"C={C:g} is infeasible for {n_points:.0f} points, whose weights must add up to 1. "
+            f"The smallest feasible C is {math.ceil(digits / n_points) / digits:g} "
+            f"(1/{n_points:.0f})."
+        )
+    return float(C)
+
+
+class SphereEstimator(OutlierMixin, BaseEstimator):
+    """A one-class estimator whose `score_samples` is minus a squared distance from a centre."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KERNEL_CONSTRAINTS,
+        "C": [None, Interval(Real, 0, None, closed="neither")],
+        "nu": [Interval(Real, 0, 1, closed="right")],
+        "solver": [StrOptions({"auto", "cvxpy"})],
+    }
+
+    offset_: float
+
+    @property
+    def radius_(self) -> float:
+        """The sphere's radius, with the boundary's tolerance."""
+        return math.sqrt(-self.offset_)
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """`R²` less the squared distance from the centre: negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """+1 for targets, the boundary included, and -1 for outliers."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "offset_")
+
+    def _start_fit(self) -> None:
+        """Check the parameters, and drop any earlier model, so that no fit is ever half new."""
+        self._validate_params()
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)

@@ -1,0 +1,204 @@
+"""Subspace support vector data description, on several views or on one."""
+
+from collections.abc import Callable, Hashable, Mapping
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from commonspace.oneclass.base import SphereEstimator
+from commonspace.oneclass.decisions import check_decision, decide
+from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
+from commonspace.oneclass.regularizers import OMEGAS, PSIS
+from commonspace.solvers.sphere import squared_distances_from
+from commonspace.views import ViewSpec, read, read_training
+
+
+class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SphereEstimator):
+    """A sphere in a learned subspace. S-SVDD is the case of one view."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SphereEstimator._parameter_constraints,
+        "n_components": [None, Interval(Integral, 1, None, closed="left")],
+        "beta": [Interval(Real, 0, None, closed="left")],
+        "eta": [Interval(Real, 0, None, closed="left")],
+        "max_iter": [Interval(Integral, 0, 10**7, closed="both")],
+        "variant": [StrOptions({"linear", "kernel", "npt"})],
+    }
+
+    views: ViewSpec = None
+    decision: Hashable = "and"
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Describe the rows of `X`, which are all of the target class."""
+        self._start_fit()
+        blocks = read_training(self, X, self.views)
+        check_decision(self.decision, self.views_)
+        problem = Problem(blocks, self.views_, **{name: getattr(self, name) for name in SHAPING})
+        subspace = problem.solve(**{name: getattr(self, name) for name in TRAINING})
+        self.maps_ = problem.maps
+        self.components_ = subspace.projections
+        self.center_ = subspace.sphere.centre
+        self.dual_coef_ = problem.row_weights(subspace)
+        self.objective_history_ = subspace.objective_history
+        self.n_iter_ = len(subspace.objective_history)
+        self.offset_ = -subspace.sphere.squared_radius
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The views' projections side by side; NaN where a row lacks the view."""
+        return np.hstack(self._project(X))
+
+    def view_scores(self, X: ArrayLike) -> np.ndarray:
+        """`R²` less each view's squared distance, rows by views; NaN where a view is lacking."""
+        return self._closeness(X) - self.offset_
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Minus the squared distance of the view that decides: higher is more normal."""
+        return decide(self._closeness(X), self.decision, self.views_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_) * len(self.center_)
+
+    def _project(self, X: ArrayLike) -> list[np.ndarray]:
+        blocks = read(self, X, "offset_")
+        return [
+            blocks.spread(m, view_map.project(blocks.rows_with(m), projection))
+            for m, (view_map, projection) in enumerate(
+                zip(self.maps_, self.components_, strict=True)
+            )
+        ]
+
+    def _closeness(self, X: ArrayLike) -> np.ndarray:
+        return -np.array([squared_distances_from(Y, self.center_) for Y in self._project(X)]).T
+
+
+class MSSVDD(SubspaceEstimator):
+    """Multimodal subspace SVDD (Sohrab, Raitoharju, Iosifidis and Gabbouj, 2021).
+
+    Each view gets an orthonormal projection into one space, where a single sphere holds all the
+    projected rows. Training alternates an exact SVDD solve with a gradient step on
+    `L = Σ α |y|² − |a|² + beta * ω`.
+
+    Parameters
+    ----------
+    views : list of int, mapping or None
+        The views' widths, or their names mapped to column names or positions. None is one view.
+        A row in which a view is all NaN lacks that view.
+    n_components : int, optional
+        The dimension of the common space. By default 10, or the narrowest view's width if less.
+    C : float, optional
+        The most weight one point (a view of a row) may carry. By default `1 / (nu * n_points)`.
+    nu : float in (0, 1]
+        The largest share of training points left outside. Ignored when `C` is given.
+    regularizer : {"omega0", ..., "omega6"}
+    beta : float
+        The regularizer's weight.
+    eta : float
+        The step size.
+    max_iter : int
+        The number of steps. Training ends sooner only if the rest would change nothing.
+    variant : {"linear", "kernel", "npt"}
+        No kernel, the kernel trick, or the nonlinear projection trick.
+    kernel, sigma, standardize, solver
+        As in `SVDD`, for each view. The linear variant ignores `kernel` and `sigma`.
+    decision : {"and", "or", "majority"}, or a view's name or index
+        Which of a row's views must be inside the sphere.
+
+    Attributes
+    ----------
+    components_ : list of ndarray of shape (n_components, n_view_features)
+        The projections. They act on the standardised features, or on their kernel map.
+    center_ : ndarray of shape (n_components,)
+    radius_ : float
+    offset_ : float
+        `-radius_**2`.
+    dual_coef_ : ndarray of shape (n_samples, n_views)
+    objective_history_ : ndarray of shape (n_iter_,)
+        `L` before each step. It need not fall.
+    n_iter_ : int
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SubspaceEstimator._parameter_constraints,
+        "views": [None, "array-like", Mapping],
+        "regularizer": [StrOptions(set(OMEGAS))],
+        "decision": [str, Integral],
+    }
+
+    def __init__(
+        self,
+        views: ViewSpec = None,
+        n_components: int | None = None,
+        C: float | None = None,
+        nu: float = 0.1,
+        regularizer: str = "omega1",
+        beta: float = 100.0,
+        eta: float = 0.1,
+        max_iter: int = 100,
+        variant: str = "linear",
+        kernel: str | Callable[..., Any] = "rbf",
+        sigma: float | str = "scale",
+        decision: str | int = "and",
+        standardize: bool = True,
+        solver: str = "auto",
+    ) -> None:
+        self.views = views
+        self.n_components = n_components
+        self.C = C
+        self.nu = nu
+        self.regularizer = regularizer
+        self.beta = beta
+        self.eta = eta
+        self.max_iter = max_iter
+        self.variant = variant
+        self.kernel = kernel
+        self.sigma = sigma
+        self.decision = decision
+        self.standardize = standardize
+        self.solver = solver
+
+
+class SSVDD(SubspaceEstimator):
+    """Subspace SVDD (Sohrab, Raitoharju, Gabbouj and Iosifidis, 2018): `MSSVDD` on one view.
+
+    The parameters and attributes are those of `MSSVDD`, less `views` and `decision`. The
+    regularizers "psi1" to "psi4" are its "omega0" to "omega3".
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SubspaceEstimator._parameter_constraints,
+        "regularizer": [StrOptions(set(PSIS))],
+    }
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        C: float | None = None,
+        nu: float = 0.1,
+        regularizer: str = "psi2",
+        beta: float = 100.0,
+        eta: float = 0.1,
+        max_iter: int = 100,
+        variant: str = "linear",
+        kernel: str | Callable[..., Any] = "rbf",
+        sigma: float | str = "scale",
+        standardize: bool = True,
+        solver: str = "auto",
+    ) -> None:
+        self.n_components = n_components
+        self.C = C
+        self.nu = nu
+        self.regularizer = regularizer
+        self.beta = beta
+        self.eta = eta
+        self.max_iter = max_iter
+        self.variant = variant
+        self.kernel = kernel
+        self.sigma = sigma
+        self.standardize = standardize
+        self.solver = solver

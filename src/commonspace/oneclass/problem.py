@@ -1,0 +1,137 @@
+"""The part of an MS-SVDD fit that does not depend on `C`, `beta`, `eta` or the regularizer."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from commonspace.errors import InfeasibleSettingError
+from commonspace.kernels import ViewMap
+from commonspace.oneclass.base import weight_bound
+from commonspace.oneclass.regularizers import REGULARIZERS
+from commonspace.rows import Distinct, completed, orient, principal_axes
+from commonspace.solvers.reference import solve_reference
+from commonspace.solvers.subspace import Points, Subspace, train
+from commonspace.views import Blocks, Views
+
+SHAPING = ("variant", "kernel", "sigma", "standardize")
+"""The parameters that `Problem` takes. Settings that agree on these can share one."""
+
+TRAINING = ("n_components", "C", "nu", "regularizer", "beta", "eta", "max_iter", "solver")
+"""The parameters that `Problem.solve` takes."""
+
+DEFAULT_COMPONENTS = 10
+
+
+class Problem:
+    """Training views, merged, scaled and mapped, with their principal directions."""
+
+    def __init__(
+        self,
+        blocks: Blocks,
+        views: Views,
+        *,
+        variant: str,
+        kernel: Any,
+        sigma: float | str,
+        standardize: bool,
+    ) -> None:
+        self.views = views
+        self.maps: list[ViewMap] = []
+        self._axes: list[np.ndarray] = []
+        self._pairs = np.full(blocks.present.shape, -1)
+        features, counts, metrics = [], [], []
+        for m in range(len(views)):
+            distinct = Distinct.of(blocks.rows_with(m))
+            self._pairs[blocks.present[:, m], m] = distinct.inverse
+            view_map = ViewMap.fit(
+                distinct.rows,
+                distinct.counts,
+                standardize=standardize,
+                kernel=None if variant == "linear" else kernel,
+                sigma=sigma,
+                centre=variant == "npt",
+            )
+            features.append(view_map(distinct.rows))
+            counts.append(distinct.counts)
+            del distinct
+            width = features[m].shape[1]
+            if variant == "npt" or not width:  # Centred kernel features are principal already.
+                axes = np.eye(width)
+            else:
+                axes = principal_axes(features[m], counts[m])
+            # The kernel trick's step in W is this step in Q, scaled by the kernel's eigenvalues.
+            kernel_map = view_map.kernel_map
+            metrics.append(kernel_map.eigenvalues if kernel_map and variant == "kernel" else 1.0)
+            self.maps.append(view_map)
+            self._axes.append(axes)
+        rows = Distinct.of(self._pairs)
+        self._points = Points.pack(
+            features, counts, metrics, rows.rows, rows.counts, orthogonal=variant != "linear"
+        )
+        self._n_points = int(blocks.present.sum())
+        self._oriented = [axes[:0] for axes in self._axes]
+
+    @property
+    def rank(self) -> int:
+        """The number of directions in which every view varies."""
+        return min(map(len, self._axes))
+
+    def digest(self) -> bytes:
+        """Equal for two problems on the same rows if every setting trains alike on both."""
+        digest = hashlib.sha1(usedforsecurity=False)
+        for array in self._points.X, self._points.metric, *self._axes:
+            digest.update(array.tobytes())
+        return digest.digest()
+
+    def _start(self, d: int) -> list[np.ndarray]:
+        """Each view's first `d` principal directions."""
+        points = self._points
+        narrowest = int(points.shapes[:, 1].argmin())
+        n, width = points.shapes[narrowest]
+        if d > width:
+            cause = f"{width} feature(s)"
+            if self.maps[narrowest].kernel_map:
+                cause = f"a kernel matrix of rank {width}, from {n} sample(s) that differ"
+            name = self.views.names[narrowest]
+            raise InfeasibleSettingError(
+                f"n_components={d} is too large: view {name!r} has only {cause}."
+            )
+        if d > (known := len(self._oriented[0])):
+            for m, (n, width) in enumerate(points.shapes):
+                rows = points.X[:n, points.columns[m] :][:, :width]
+                counts = points.counts[points.starts[m] :][:n]
+                more = orient(completed(self._axes[m], d)[known:], rows, counts)
+                self._oriented[m] = np.vstack([self._oriented[m], more])
+        return [axes[:d] for axes in self._oriented]
+
+    def solve(
+        self,
+        *,
+        n_components: int | None,
+        C: float | None,
+        nu: float,
+        regularizer: str,
+        beta: float,
+        eta: float,
+        max_iter: int,
+        solver: str,
+    ) -> Subspace:
+        return train(
+            self._points,
+            self._start(
+                n_components or max(1, min(DEFAULT_COMPONENTS, *self._points.shapes[:, 1]))
+            ),
+            weight_bound(C, nu, self._n_points),
+            REGULARIZERS[regularizer],
+            beta,
+            eta,
+            max_iter,
+            solve_reference if solver == "cvxpy" else None,
+        )
+
+    def row_weights(self, subspace: Subspace) -> np.ndarray:
+        """Each training row's weight in each view. Equal rows share theirs evenly."""
+        index = self._pairs + self._points.starts[:-1]
+        shares = subspace.sphere.weights / np.maximum(self._points.counts, 1)
+        return np.where(self._pairs < 0, 0.0, shares[index])

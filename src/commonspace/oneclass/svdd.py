@@ -1,0 +1,122 @@
+"""Support vector data description."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from commonspace.kernels import Kernel, chunks, leading_eigenpairs
+from commonspace.oneclass.base import SphereEstimator, weight_bound
+from commonspace.rows import Distinct, Scaler
+from commonspace.solvers.reference import reference_weights, solve_reference
+from commonspace.solvers.smo import KernelSphere, kernel_sphere
+from commonspace.solvers.sphere import boundary, smallest_sphere, squared_distances_from
+from commonspace.views import read, read_training
+
+
+class SVDD(SphereEstimator):
+    """The smallest sphere around one class, with slack (Tax and Duin, 2004).
+
+        maximise  Σ α_i k(x_i, x_i) − Σ α_i α_j k(x_i, x_j)    with  Σ α_i = 1,  0 ≤ α_i ≤ C
+
+    Parameters
+    ----------
+    C : float, optional
+        The most weight one row may carry; at least `1 / n_samples`. By default
+        `1 / (nu * n_samples)`.
+    nu : float in (0, 1]
+        The largest share of training rows left outside. Ignored when `C` is given.
+    kernel : str or callable
+        A name from `sklearn.metrics.pairwise.kernel_metrics`, or a function from two matrices
+        of rows to their kernel matrix.
+    sigma : float or "scale"
+        The kernel's width, with `gamma = 1 / (2 * sigma**2)`. "scale" sets `2 * sigma**2` to the
+        mean squared distance between training rows.
+    standardize : bool
+        Whether to standardise each feature on the training rows.
+    solver : {"auto", "cvxpy"}
+        "cvxpy" is the slow reference.
+
+    Attributes
+    ----------
+    dual_coef_ : ndarray of shape (n_samples,)
+        Each training row's weight `α`. Equal rows share theirs evenly.
+    center_ : ndarray of shape (n_features,)
+        The centre, in standardised units if `standardize`. Only with the linear kernel.
+    radius_ : float
+    offset_ : float
+        `-radius_**2`.
+    """
+
+    def __init__(
+        self,
+        C: float | None = None,
+        nu: float = 0.1,
+        kernel: str | Callable[..., Any] = "linear",
+        sigma: float | str = "scale",
+        standardize: bool = True,
+        solver: str = "auto",
+    ) -> None:
+        self.C = C
+        self.nu = nu
+        self.kernel = kernel
+        self.sigma = sigma
+        self.standardize = standardize
+        self.solver = solver
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Describe the rows of `X`, which are all of the target class."""
+        self._start_fit()
+        distinct = Distinct.of(read_training(self, X, None).arrays[0])
+        bounds = distinct.counts * weight_bound(self.C, self.nu, len(distinct.inverse))
+        self.scaler_ = Scaler.fit(distinct.rows, distinct.counts, self.standardize)
+        points = self.scaler_(distinct.rows)
+        if self.kernel == "linear":
+            solver = solve_reference if self.solver == "cvxpy" else None
+            sphere = smallest_sphere(points, bounds, solver)
+            self.center_ = sphere.centre
+            weights, squared_radius = sphere.weights, sphere.squared_radius
+        else:
+            self.kernel_ = Kernel.fit(self.kernel, self.sigma, points, distinct.counts)
+            solve = _reference_sphere if self.solver == "cvxpy" else _cached_sphere
+            solution = solve(self.kernel_, points, bounds)
+            weights, squared_radius = solution.weights, solution.squared_radius
+            self.support_points_, self.support_weights_ = points[weights > 0], weights[weights > 0]
+            self.squared_norm_ = solution.squared_norm
+        self.dual_coef_ = (weights / distinct.counts)[distinct.inverse]
+        self.offset_ = -squared_radius
+        return self
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Minus the squared distance from the centre: higher is more normal."""
+        rows = read(self, X, "offset_").arrays[0]
+        points = self.scaler_(rows)
+        if hasattr(self, "center_"):
+            return -squared_distances_from(points, self.center_)
+        similarities = self.kernel_.against(self.support_points_)
+        pull = np.empty(len(points))
+        for part in chunks(len(points), len(self.support_points_)):
+            pull[part] = similarities(points[part]) @ self.support_weights_
+        return 2 * pull - self.kernel_.diagonal(points) - self.squared_norm_
+
+
+def _cached_sphere(kernel: Kernel, points: np.ndarray, bounds: np.ndarray) -> KernelSphere:
+    against_all = kernel.against(points)
+
+    def block(rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
+        return (against_all if columns is None else kernel.against(points[columns]))(points[rows])
+
+    return kernel_sphere(block, kernel.diagonal(points), bounds)
+
+
+def _reference_sphere(kernel: Kernel, points: np.ndarray, bounds: np.ndarray) -> KernelSphere:
+    K = kernel.against(points)(points)
+    centred = K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean()
+    values, vectors = leading_eigenpairs(centred)
+    features = np.vstack([(vectors * np.sqrt(values)).T, np.zeros(len(K))])
+    alpha = reference_weights(features, bounds)
+    squared_norm = float(alpha @ K @ alpha)
+    distances = np.diagonal(K) - 2 * K @ alpha + squared_norm
+    squared_radius = max(boundary(distances, alpha, bounds), 0.0) * (1 + 1e-8) + 1e-14
+    return KernelSphere(alpha, squared_norm, squared_radius)

@@ -1,0 +1,183 @@
+"""Splitting one table of features into its views."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+ViewSpec = Sequence[int] | Mapping[Any, Any] | None
+
+LARGEST_VALUE = 1e60
+"""Beyond this, the fourth powers that the solvers form could overflow."""
+
+
+def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
+    """Put views side by side; return the array and the `views` argument that describes it.
+
+    A one-dimensional view is one column. Views of images (rows x height x width) are stacked
+    by height.
+    """
+    blocks = [np.asarray(a.toarray() if hasattr(a, "toarray") else a) for a in arrays]
+    blocks = [block[:, None] if block.ndim == 1 else block for block in blocks]
+    if len({(block.shape[:1], block.shape[2:]) for block in blocks}) != 1 or not blocks[0].ndim:
+        raise ValueError(
+            "stack_views needs one or more views with the same number of rows (and, for images, "
+            f"the same width); got shapes {[block.shape for block in blocks]}."
+        )
+    return np.concatenate(blocks, axis=1), [block.shape[1] for block in blocks]
+
+
+@dataclass(frozen=True)
+class Views:
+    """The views' names, and the positions of their columns in `X`."""
+
+    names: tuple[Hashable, ...]
+    columns: tuple[np.ndarray, ...]
+
+    @classmethod
+    def resolve(cls, spec: ViewSpec, n_columns: int, labels: Sequence[Any] | None) -> "Views":
+        """Interpret a `views` argument for an `X` whose columns may have `labels`."""
+        if spec is None:
+            return cls((0,), (np.arange(n_columns),))
+        if isinstance(spec, Mapping) and spec:
+            columns = (_positions(name, spec[name], n_columns, labels) for name in spec)
+            return cls(tuple(spec), tuple(columns))
+        if not (len(spec) and all(isinstance(w, Integral) and int(w) > 0 for w in spec)):
+            raise ValueError(
+                "views must be a list of positive widths, a mapping from view names to columns, "
+                f"or None; got {spec!r}."
+            )
+        if sum(spec) != n_columns:
+            raise ValueError(
+                f"The widths in views={[int(w) for w in spec]} add up to {sum(spec)}, "
+                f"but X has {n_columns} columns."
+            )
+        columns_by_view = np.split(np.arange(n_columns), np.cumsum(list(spec))[:-1])
+        return cls(tuple(range(len(spec))), tuple(columns_by_view))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def index(self, view: Hashable) -> int:
+        """The position of the view with this name or, failing that, this index."""
+        if view in self.names:
+            return self.names.index(view)
+        if isinstance(view, Integral) and 0 <= int(view) < len(self):
+            return int(view)
+        raise ValueError(f"There is no view {view!r}; the views are {list(self.names)}.")
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The rows of `X`, view by view. The arrays may be the caller's, so they are only read."""
+
+    arrays: list[np.ndarray]
+    present: np.ndarray  # (rows, views)
+
+    def rows_with(self, view: int) -> np.ndarray:
+        """The view's values in the rows that have it."""
+        present = self.present[:, view]
+        return self.arrays[view] if present.all() else self.arrays[view][present]
+
+    def spread(self, view: int, values: np.ndarray) -> np.ndarray:
+        """Undo `rows_with` on results: NaN in the rows that lack the view."""
+        if len(values) == len(self.present):
+            return values
+        result = np.full((len(self.present), *values.shape[1:]), np.nan)
+        result[self.present[:, view]] = values
+        return result
+
+
+def _positions(view: Any, columns: Any, n_columns: int, labels: Sequence[Any] | None) -> np.ndarray:
+    if isinstance(columns, slice):
+        columns = range(n_columns)[columns]
+    if isinstance(columns, str):
+        columns = [columns]
+    if not np.iterable(columns) or not len(columns := list(columns)):
+        raise ValueError(f"View {view!r} needs a list of column names or positions.")
+    named = {label: i for i, label in enumerate(labels or ()) if not isinstance(label, Integral)}
+    positions = []
+    for column in columns:
+        if isinstance(column, Integral) and 0 <= int(column) < n_columns:
+            positions.append(int(column))
+        elif column in named:
+            positions.append(named[column])
+        else:
+            has = f"the columns {list(named)}" if named else f"{n_columns} unnamed columns"
+            raise ValueError(f"View {view!r} asks for column {column!r}, but X has {has}.")
+    return np.array(positions)
+
+
+def _take(X: Any, columns: np.ndarray) -> Any:
+    start, stop = int(columns[0]), int(columns[-1]) + 1
+    contiguous = stop - start == len(columns) and (columns[1:] > columns[:-1]).all()
+    return getattr(X, "iloc", X)[:, slice(start, stop) if contiguous else columns]
+
+
+def _as_floats(X: Any, images: bool) -> np.ndarray:
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
+        return X
+    return check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
+
+
+def as_table(X: Any, *, images: bool = False) -> Any:
+    """`X` as an array of floats. A DataFrame stays one, as it may hold text outside the views."""
+    if isinstance(X, list | tuple) and not images and len(X) and np.ndim(X[0]) == 2:
+        raise ValueError("X must be one table, not a list of views; join them with stack_views.")
+    return X if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc") else _as_floats(X, images)
+
+
+def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
+    """Cut a table into views, and check its values."""
+    arrays = [_as_floats(_take(X, columns), images=True) for columns in views.columns]
+    present = np.ones((len(X), len(views)), bool)
+    for m, array in enumerate(arrays):
+        if array.min() >= -LARGEST_VALUE and array.max() <= LARGEST_VALUE:
+            continue
+        empty = np.isnan(array)
+        present[:, m] = ~empty.reshape(len(X), -1).all(axis=1)
+        empty[~present[:, m] | scattered_nan] = False
+        if (bad := empty | (np.abs(array) > LARGEST_VALUE)).any():
+            cell = np.unravel_index(bad.argmax(), bad.shape)
+            position = int(views.columns[m][cell[1]])
+            column = X.columns[position] if hasattr(X, "columns") else position
+            where = f"in row {cell[0]}, column {column!r}"
+            if empty[cell]:
+                raise ValueError(
+                    f"X has NaN {where}. A row may lack a whole view, but scattered NaN must be "
+                    "imputed first, for example with sklearn.impute.SimpleImputer."
+                )
+            value = "infinity" if np.isinf(array[cell]) else f"{array[cell]:g}"
+            raise ValueError(f"X has {value} {where}; the limit is ±{LARGEST_VALUE:g}.")
+    if not (usable := present.any(axis=1)).all():
+        raise ValueError(f"Row {usable.argmin()} of X has no view: all its values are NaN.")
+    return Blocks(arrays, present)
+
+
+def read_training(estimator: BaseEstimator, X: Any, spec: ViewSpec, **options: bool) -> Blocks:
+    """Split training data, and record its columns and `views_` on the estimator."""
+    X = as_table(X)
+    validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
+    labels = list(X.columns) if hasattr(X, "columns") else None
+    estimator.views_ = Views.resolve(spec, X.shape[1], labels)
+    blocks = split(X, estimator.views_, **options)
+    if not (seen := blocks.present.any(axis=0)).all():
+        name = estimator.views_.names[seen.argmin()]
+        raise ValueError(f"No training row has view {name!r}: all its values are NaN.")
+    return blocks
+
+
+def read(estimator: BaseEstimator, X: Any, attribute: str, **options: bool) -> Blocks:
+    """Split data for an estimator, which has `attribute` once it is fitted."""
+    if not hasattr(estimator, attribute):
+        check_is_fitted(estimator, attribute)
+    X = as_table(X)
+    plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
+    if not (plain and X.shape[1] == estimator.n_features_in_):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    return split(X, estimator.views_, **options)
