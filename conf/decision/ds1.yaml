@@ -1,0 +1,2 @@
+# Every view is inside the sphere.
+name: ds1

@@ -1,0 +1,2 @@
+# Any view is inside the sphere.
+name: ds2

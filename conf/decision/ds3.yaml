@@ -1,0 +1,2 @@
+# The first view is inside the sphere.
+name: ds3

@@ -1,0 +1,2 @@
+# The second view is inside the sphere.
+name: ds4

@@ -1,0 +1,2 @@
+# More than half of the views are inside the sphere.
+name: majority

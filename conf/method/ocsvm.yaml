@@ -1,0 +1,8 @@
+name: ocsvm
+_target_: commonspace.experiments.baselines.OCSVM
+variant: ${protocol.choices}
+variants:
+  linear: { kernel: linear }
+  nonlinear: { kernel: rbf, sigma: "${grid.sigma}" }
+standardize: ${protocol.standardize}
+nu: ${grid.C}

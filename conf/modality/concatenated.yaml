@@ -1,0 +1,2 @@
+# All the columns as one view.
+name: concatenated

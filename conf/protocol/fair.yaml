@@ -1,0 +1,11 @@
+# Cross-validation makes every choice, and no test row is a copy of a training row.
+defaults:
+  - published
+  - _self_
+name: fair
+given_split: false
+group_equal_rows: true
+choices: all
+separately: []
+standardize: [true, false]
+budget: 128 # The size of the smallest grid, SVDD's, so that every method gets the same.

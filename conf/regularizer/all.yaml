@@ -1,0 +1,2 @@
+# Every regularizer of the method.
+name: all

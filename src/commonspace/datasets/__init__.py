@@ -1,0 +1,1 @@
+"""Data sets: downloading them, and reading them into one form."""

@@ -1,0 +1,63 @@
+"""The one form that every data set takes."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from commonspace.errors import InputError
+from commonspace.views import stack_views
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled rows of several views, side by side."""
+
+    X: np.ndarray
+    y: np.ndarray  # class labels, as text
+    views: dict[str, int]  # each view's width, in the order of the columns
+    parts: np.ndarray  # the file that each row came from; "test" marks a given test set
+    name: str = ""
+    target: tuple[str, ...] = ()  # the labels that one-class methods describe
+
+    @classmethod
+    def of(
+        cls, views: Mapping[str, ArrayLike], y: ArrayLike, parts: ArrayLike | None = None
+    ) -> Self:
+        X, widths = stack_views(list(views.values()))
+        y = np.asarray(y).astype(str)
+        origin = np.full(len(y), "all") if parts is None else np.asarray(parts, dtype=str)
+        return cls(np.ascontiguousarray(X, float), y, dict(zip(views, widths, strict=True)), origin)
+
+    @property
+    def is_target(self) -> np.ndarray:
+        return np.isin(self.y, self.target)
+
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 of everything that a result can depend on."""
+        digest = hashlib.sha256(repr((self.X.shape, self.views, self.target)).encode())
+        digest.update(np.ascontiguousarray(self.X).data)
+        digest.update(repr((self.y.tolist(), self.parts.tolist())).encode())
+        return digest.hexdigest()
+
+    def view(self, name: str) -> np.ndarray:
+        if name not in self.views:
+            raise InputError(
+                f"{self.name} has no view {name!r}. Its views are: {', '.join(self.views)}."
+            )
+        start = sum(list(self.views.values())[: list(self.views).index(name)])
+        return self.X[:, start : start + self.views[name]]
+
+    def rows(self, index: np.ndarray) -> Self:
+        return replace(self, X=self.X[index], y=self.y[index], parts=self.parts[index])
+
+    def as_modality(self, modality: str) -> Self:
+        """These data with `all` views, with them `concatenated`, or with one view alone."""
+        if modality == "all":
+            return self
+        X = self.X if modality == "concatenated" else self.view(modality)
+        return replace(self, X=np.ascontiguousarray(X), views={modality: X.shape[1]})

@@ -1,0 +1,1 @@
+"""Experiments: splitting, searching, testing and recording, for every family of methods."""

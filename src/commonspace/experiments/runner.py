@@ -1,0 +1,105 @@
+"""The one experiment loop: search, select, refit on the training part, and test once."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from commonspace.datasets.dataset import Dataset
+from commonspace.errors import InfeasibleSettingError, InputError
+from commonspace.experiments.pieces import Pieces
+from commonspace.experiments.search import Search, cross_validate
+from commonspace.experiments.settings import LABELS, Candidate
+from commonspace.experiments.study import Study
+from commonspace.experiments.task import Task, configured
+from commonspace.experiments.workers import Workers
+
+_RUNNERS_UP = 32
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished study. `rows` has each selected model's settings, test scores and times."""
+
+    study: Study
+    search: Search
+    rows: pd.DataFrame
+
+    def summary(self) -> pd.DataFrame:
+        """Each metric's mean over the splits and, as `<metric>_std`, its standard deviation."""
+        study = self.study
+        return summarise(
+            self.rows, [*study.names, *study.separately, *study.task.keys], study.task.metrics
+        )
+
+
+def summarise(rows: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
+    groups = rows.groupby(list(keys), sort=False, dropna=False)[list(metrics)]
+    return groups.mean().join(groups.std().add_suffix("_std")).reset_index()
+
+
+def _test(
+    task: Task,
+    estimator: BaseEstimator,
+    ranking: list[tuple[Candidate, float]],
+    train: Dataset,
+    test: Dataset,
+) -> list[dict[str, Any]]:
+    """Test the best-ranked candidate that the whole training part can fit."""
+    for candidate, score in ranking:
+        try:
+            rows = task.assess(configured(estimator, candidate.parameters), train, test)
+        except InfeasibleSettingError:
+            if candidate is ranking[-1][0]:
+                raise
+            continue
+        labels = {label: getattr(candidate, label) for label in LABELS}
+        chosen = {k: v for k, v in candidate.parameters.items() if k not in LABELS}
+        selection = {f"cv_{task.criterion}": score, "settings": json.dumps(chosen)}
+        return [labels | row | selection for row in rows]
+    return []
+
+
+def _ranking(study: Study, members: list[int], scores: np.ndarray, split: int) -> list[Any]:
+    # Means that differ only by the order of their terms are ties, which the grid's order breaks.
+    order = np.argsort(-scores.round(12), kind="stable")[:_RUNNERS_UP]
+    order = order[np.isfinite(scores[order])]
+    if not len(order):
+        reason = "n_components is above the rank of a view's training rows."
+        for fold in study.splits[split].folds:
+            try:
+                model = configured(study.estimator, study.candidates[members[0]].parameters)
+                study.task.score(model, *map(study.data.rows, fold))
+            except InfeasibleSettingError as error:
+                reason = str(error)
+        raise InputError(f"No setting of {study.names['method']} fits every fold. {reason}")
+    searched = bool(study.splits[split].folds)
+    return [(study.candidates[members[i]], scores[i] if searched else np.nan) for i in order]
+
+
+def run_studies(studies: Sequence[Study], workers: Workers, store: Pieces) -> list[Result]:
+    """Run the studies together, so that no core waits for the end of one."""
+    workers.compile()
+    searches = cross_validate(studies, workers, store)
+    selections = [
+        (number, split, _ranking(study, members, search.scores[members, split], split))
+        for number, (study, search) in enumerate(zip(studies, searches, strict=True))
+        for members in study.cells().values()
+        for split in range(len(study.splits))
+    ]
+
+    def arguments(number: int, split: int, ranking: list[Any]) -> tuple[object, ...]:
+        study, parts = studies[number], studies[number].splits[split]
+        train, test = study.data.rows(parts.train), study.data.rows(parts.test)
+        return study.task, study.estimator, ranking, train, test
+
+    jobs = (arguments(*selection) for selection in selections)
+    tested = dict(workers.each(_test, jobs, len(selections), "Testing"))
+    rows: list[list[dict[str, Any]]] = [[] for _ in studies]
+    for i, (number, split, _) in enumerate(selections):
+        rows[number] += [studies[number].names | {"split": split} | row for row in tested[i]]
+    return list(map(Result, studies, searches, map(pd.DataFrame, rows)))

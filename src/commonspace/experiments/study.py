@@ -1,0 +1,103 @@
+"""One method on one data set under one protocol, checked and ready to run."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from commonspace.datasets.dataset import Dataset
+from commonspace.errors import InputError
+from commonspace.experiments.settings import Candidate, expand
+from commonspace.experiments.splits import Split, make_splits
+from commonspace.experiments.task import Task
+
+_SPLITTING = ("splits", "test_size", "given_split", "folds", "group_equal_rows")
+
+
+@dataclass(frozen=True)
+class Study:
+    config: Mapping[str, Any]
+    data: Dataset
+    modality: str
+    task: Task
+    estimator: BaseEstimator
+    candidates: list[Candidate]
+    splits: list[Split]
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any], data: Dataset) -> Self:
+        """Build the study that a resolved Hydra config describes."""
+        method, protocol = config["method"], config["protocol"]
+        kind = _resolve(method["_target_"])
+        defaults = {name: p.default for name, p in inspect.signature(kind).parameters.items()}
+        modality = str(config["modality"]["name"])
+        if modality not in (choices := ["all", "concatenated", *data.views]):
+            raise InputError(
+                f"{data.name} has no modality {modality!r}. Choose from: {', '.join(choices)}."
+            )
+        if modality == "all" and "views" not in defaults:
+            modality = "concatenated"
+        data = data.as_modality(modality)
+
+        task = _resolve(protocol["task"])(**protocol.get("options", {}))
+        candidates = expand(config, defaults, data.views, task.width_limit(data))
+        estimator = kind(views=list(data.views.values())) if "views" in defaults else kind()
+        if "random_state" in defaults:
+            estimator.set_params(random_state=config["seed"])
+        _check_values(estimator, candidates)
+        if method.get("scale"):
+            estimator = make_pipeline(StandardScaler(), estimator)
+        splitting = {key: protocol[key] for key in _SPLITTING}
+        if not protocol["folds"] and len(candidates) > len({c.variant for c in candidates}):
+            raise InputError("Choosing among settings needs protocol.folds of 2 or more.")
+        splits = make_splits(data, task.strata(data), config["seed"], **splitting)
+        return cls(config, data, modality, task, estimator, candidates, splits)
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The columns that tell this study's rows from those of another."""
+        return {
+            "dataset": self.data.name,
+            "protocol": self.config["protocol"]["name"],
+            "method": self.config["method"]["name"],
+            "input": self.modality,
+        }
+
+    @property
+    def separately(self) -> list[str]:
+        """The labels whose combinations each get a selection, and a row, of their own."""
+        return list(self.config["protocol"]["separately"])
+
+    def cells(self) -> dict[tuple[str, ...], list[int]]:
+        """The candidates that compete with each other, by their values of `separately`."""
+        cells, labels = defaultdict(list), self.separately
+        for i, candidate in enumerate(self.candidates):
+            cells[tuple(getattr(candidate, label) for label in labels)].append(i)
+        return dict(cells)
+
+
+def _resolve(name: str) -> Any:
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"Cannot import {name}: {error}.") from error
+
+
+def _check_values(estimator: BaseEstimator, candidates: list[Candidate]) -> None:
+    """Have the estimator refuse a bad name or value now, and not in the middle of a search."""
+    values: dict[str, list[Any]] = defaultdict(list)
+    for candidate in candidates:
+        for name, value in candidate.parameters.items():
+            if value not in values[name]:
+                values[name].append(value)
+    for name, tried in values.items():
+        for value in tried:
+            model = clone(estimator).set_params(**{name: value})
+            if hasattr(model, "_parameter_constraints"):
+                model._validate_params()

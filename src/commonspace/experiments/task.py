@@ -1,0 +1,73 @@
+"""What a family of methods has to tell the runner."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+
+from commonspace.datasets.dataset import Dataset
+from commonspace.errors import InfeasibleSettingError
+
+Setting = Mapping[str, Any]
+
+
+def configured(estimator: BaseEstimator, setting: Setting) -> BaseEstimator:
+    """An unfitted copy with the setting applied; in a pipeline, to its last step."""
+    model = clone(estimator)
+    (model[-1] if isinstance(model, Pipeline) else model).set_params(**setting)
+    return model
+
+
+def timed(action: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
+    """The action's result, and its least time in milliseconds."""
+    least = np.inf
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = action()
+        least = min(least, time.perf_counter() - start)
+    return result, 1000 * least
+
+
+class Task(ABC):
+    """How models are fitted and judged. Its fields come from the protocol's `options`."""
+
+    criterion: ClassVar[str]
+    """The metric that cross-validation maximises."""
+
+    metrics: ClassVar[tuple[str, ...]]
+    """The columns of `assess` that hold results."""
+
+    keys: ClassVar[tuple[str, ...]] = ()
+    """The columns that tell apart the rows of one `assess`."""
+
+    def strata(self, data: Dataset) -> np.ndarray:
+        """The labels whose shares every split keeps."""
+        return data.y
+
+    def width_limit(self, data: Dataset) -> float:
+        """What a searched `n_components` must stay below."""
+        return np.inf
+
+    def validate(
+        self, estimator: BaseEstimator, settings: Sequence[Setting], train: Dataset, test: Dataset
+    ) -> tuple[np.ndarray, int]:
+        """Each setting's criterion, NaN if infeasible, and the number of fits that it took."""
+        scores = np.full(len(settings), np.nan)
+        for i, setting in enumerate(settings):
+            try:
+                scores[i] = self.score(configured(estimator, setting), train, test)
+            except InfeasibleSettingError:
+                continue
+        return scores, int(np.isfinite(scores).sum())
+
+    def score(self, model: BaseEstimator, train: Dataset, test: Dataset) -> float:
+        """Fit `model`, and give the criterion alone."""
+        return self.assess(model, train, test)[-1][self.criterion]
+
+    @abstractmethod
+    def assess(self, model: BaseEstimator, train: Dataset, test: Dataset) -> list[dict[str, Any]]:
+        """Fit `model`, and give rows of `keys`, `metrics` and times."""

@@ -1,0 +1,74 @@
+"""Running independent jobs on every core, with a progress bar."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+from threadpoolctl import ThreadpoolController
+
+from commonspace.errors import InputError
+from commonspace.oneclass.mssvdd import MSSVDD
+from commonspace.oneclass.svdd import SVDD
+from commonspace.solvers.compilation import on_compilation
+
+_LOG_STEPS = 10
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _job(number: int, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[int, Any]:
+    # The number of BLAS threads changes rounding, and rounding decides the chaotic fits.
+    with _thread_pools().limit(limits=1):
+        return number, function(*arguments)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` processes, or with -1 one for each core."""
+
+    count: int = -1
+    console: Console = field(default_factory=lambda: Console(stderr=True, highlight=False))
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.count, int) or not self.count:
+            raise InputError(f"workers must be a number of processes, or -1; got {self.count!r}.")
+
+    def say(self, message: str) -> None:
+        self.console.print(message, markup=False, soft_wrap=True)
+
+    def compile(self) -> None:
+        """Compile the solvers here, so that the workers find them cached."""
+        X = np.arange(40.0).reshape(10, 4) ** 2 % 7
+        with on_compilation(lambda: self.say("Compiling the solvers. This happens only once.")):
+            for model in MSSVDD(max_iter=1), SVDD(), SVDD(kernel="rbf"):
+                model.fit(X)
+
+    def each(
+        self, function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], total: int, title: str
+    ) -> Iterator[tuple[int, Any]]:
+        """Call `function` on each job's arguments; yield its number and result as it ends."""
+        if not total:
+            return
+        calls = (delayed(_job)(number, function, job) for number, job in enumerate(jobs))
+        parallel = Parallel(self.count, return_as="generator_unordered", max_nbytes=None)
+        columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
+        with Progress(
+            *columns, console=self.console, refresh_per_second=2, speed_estimate_period=3600
+        ) as progress:
+            progress.add_task(title, total=total)
+            [bar] = progress.tasks
+            for done, result in enumerate(parallel(calls), start=1):
+                progress.advance(bar.id)
+                # A log file shows no moving bar, so a long run writes a line at every tenth.
+                tenth = done * _LOG_STEPS // total > (done - 1) * _LOG_STEPS // total
+                if tenth and not self.console.is_terminal and (bar.time_remaining or 0) > 30:
+                    self.say(f"{title}: {done} of {total}, about {bar.time_remaining:.0f} s left")
+                yield result
