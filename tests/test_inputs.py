@@ -1,0 +1,147 @@
+"""What every estimator does with its input, good and bad."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from commonspace import MSSVDD, SSVDD, SVDD, stack_views
+from commonspace.rows import Distinct
+
+ESTIMATORS = [
+    SVDD(),
+    SVDD(kernel="rbf"),
+    SSVDD(),
+    MSSVDD(),
+    MSSVDD(variant="npt"),
+    MSSVDD(variant="kernel"),
+]
+
+
+@parametrize_with_checks(ESTIMATORS)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def X(rng):
+    return rng.normal(size=(20, 6))
+
+
+def with_value(X, index, value):
+    X = X.copy()
+    X[index] = value
+    return X
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "message"),
+    [
+        (SVDD(C=0.01), None, r"smallest feasible C is 0\.05 "),
+        (MSSVDD([3, 3], C=0.01), None, r"smallest feasible C is 0\.025 "),
+        (MSSVDD([3, 2]), None, "add up to 5, but X has 6 columns"),
+        (MSSVDD([6, 0]), None, "positive widths"),
+        (MSSVDD({"a": ["x"]}), None, "asks for column 'x'"),
+        (MSSVDD([4, 2], 3), None, "n_components=3 is too large: view 1 has only 2 feature"),
+        (MSSVDD([4, 2], 30, variant="npt"), None, "kernel matrix of rank 19"),
+        (MSSVDD([3, 3], decision="xor"), None, "decision must be one of"),
+        (MSSVDD([3, 3], decision=2), None, "decision must be one of"),
+        (SSVDD(regularizer="omega1"), None, "psi1"),
+        (SVDD(kernel="chi2"), None, "non-negative"),
+        (MSSVDD([3, 3]), ((4, 5), np.inf), "infinity in row 4, column 5"),
+        (SVDD(), ((4, 5), -1e200), "-1e\\+200 in row 4, column 5"),
+        (MSSVDD([3, 3]), ((7, 1), np.nan), "NaN in row 7, column 1.*imputed"),
+        (MSSVDD([3, 3]), (9, np.nan), "Row 9 of X has no view"),
+        (MSSVDD([3, 3]), (np.s_[:, 3:], np.nan), "No training row has view 1"),
+    ],
+)
+def test_bad_training_input_names_its_cause(X, model, change, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(with_value(X, *change) if change else X)
+
+
+@pytest.mark.parametrize("n", [3, 7, 21, 300, 1234])
+def test_the_smallest_feasible_c_that_is_named_is_feasible(rng, n):
+    X = rng.normal(size=(n, 2))
+    with pytest.raises(ValueError) as refusal:
+        SVDD(C=1e-6).fit(X)
+    C = float(str(refusal.value).split("feasible C is ")[1].split()[0])
+    assert SVDD(C=C).fit(X).dual_coef_.max() == pytest.approx(1 / n, rel=1e-3)
+
+
+def test_bad_input_at_predict_time_names_its_cause(X):
+    model = MSSVDD([3, 3], decision=1).fit(X)
+    with pytest.raises(ValueError, match="X has 5 features, but MSSVDD is expecting 6"):
+        model.predict(X[:, :5])
+    with pytest.raises(ValueError, match="Row 3 of X lacks view 1"):
+        model.predict(with_value(X, np.s_[3, 3:], np.nan))
+    with pytest.raises(ValueError, match="stack_views"):
+        model.predict([X[:, :3], X[:, 3:]])
+
+
+def test_views_may_name_the_columns_of_a_dataframe(X):
+    frame = pd.DataFrame(X, columns=list("abcdef")).assign(note="text")
+    model = MSSVDD({"first": ["a", "c", "e"], "second": ["b", "d", "f"]}).fit(frame)
+    ordered = X[:, [0, 2, 4, 1, 3, 5]]
+    assert model.view_scores(frame) == pytest.approx(
+        MSSVDD([3, 3]).fit(ordered).view_scores(ordered)
+    )
+    with pytest.raises(ValueError, match="unseen at fit time:\n- z"):
+        model.predict(frame.rename(columns={"a": "z"}))
+
+
+@pytest.mark.parametrize("model", [SVDD(), SVDD(kernel="rbf"), MSSVDD([3, 3], variant="npt")])
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, np.float64])
+def test_other_number_types_and_constant_columns_work_and_stay_untouched(X, model, dtype):
+    X = with_value((10 * X).round(), np.s_[:, 2], 7)
+    expected = model.fit(X).decision_function(X)
+    given = np.asfortranarray(X, dtype)
+    given.flags.writeable = False
+    assert model.fit(given).decision_function(given) == pytest.approx(expected)
+
+
+def test_a_failed_fit_leaves_no_mixture_of_two_models(X):
+    model = MSSVDD([3, 3]).fit(X)
+    with pytest.raises(ValueError, match="infeasible"):
+        model.set_params(views=[2, 4], C=1e-3).fit(X)
+    with pytest.raises(ValueError, match="not fitted"):
+        model.predict(X)
+
+
+def test_works_in_a_pipeline_and_a_grid_search(cancer):
+    pipeline = make_pipeline(StandardScaler(), MSSVDD([10, 10, 10], nu=0.3))
+    search = GridSearchCV(pipeline, {"mssvdd__n_components": [2, 5]}, scoring="roc_auc")
+    assert search.fit(cancer.X, cancer.is_target).best_score_ > 0.5
+
+
+def test_stack_views_gives_the_array_and_the_widths(X):
+    stacked, widths = stack_views([X[:, :4], X[:, 4], X[:, 5:]])
+    assert np.array_equal(stacked, X) and widths == [4, 1, 1]
+    with pytest.raises(ValueError, match="same number of rows"):
+        stack_views([X, X[1:]])
+
+
+@given(
+    arrays(float, (12, 3), elements=st.sampled_from([-2.5, -1.0, -0.0, 0.0, 1e-300, 2.0, 256.0]))
+)
+def test_distinct_rows_are_those_of_numpy(table):
+    rows, inverse, counts = np.unique(table + 0, axis=0, return_inverse=True, return_counts=True)
+    found = Distinct.of(table)
+    assert np.array_equal(found.rows, rows) and np.array_equal(found.counts, counts)
+    assert np.array_equal(found.inverse, inverse.ravel())
+
+
+def test_the_library_loads_none_of_the_pipeline():
+    code = "import sys; from commonspace import *; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "commonspace.oneclass.mssvdd" in loaded
+    assert not {"hydra", "mlflow", "dvc", "cvxpy", "matplotlib", "pooch", "dask"} & set(loaded)

@@ -1,0 +1,134 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from sklearn.base import clone
+
+from commonspace import MSSVDD
+from commonspace.experiments.oneclass import rates
+from commonspace.experiments.pieces import Pieces
+from commonspace.experiments.runner import run_studies
+from commonspace.experiments.study import Study
+from commonspace.experiments.task import configured
+from commonspace.experiments.workers import Workers
+from commonspace.oneclass.regularizers import OMEGAS
+from commonspace.oneclass.sweep import sweep
+from conftest import config_of, correlated_views
+
+TIMES = ["train_ms", "test_ms"]
+
+
+def result_of(data, folder, *overrides, workers=1):
+    study = Study.of(config_of(*overrides), data)
+    return run_studies([study], Workers(workers), Pieces(folder))[0]
+
+
+@pytest.mark.parametrize("variant", ["linear", "kernel", "npt"])
+def test_shared_fits_score_as_the_estimator_does(rng, variant):
+    train, test = np.split(correlated_views(rng, 50, [5, 4]), [30])
+    axes = {
+        "sigma": [1e-4, 1e-3, 3.0],
+        "regularizer": OMEGAS,
+        "C": [0.01, 0.1, 0.45, 0.6, 0.9],
+        "n_components": [1, 3],
+        "decision": ["and", 1],
+    }
+    settings = [dict(zip(axes, v, strict=True)) for v in itertools.product(*axes.values())]
+    model = MSSVDD([5, 4], variant=variant, beta=0.1, max_iter=4)
+    decisions, fits = sweep(model, settings, train, test)
+    assert fits < len(settings) / 4
+    for setting, found in zip(settings, decisions, strict=True):
+        if setting["C"] == 0.01:
+            assert np.isnan(found).all()
+        else:
+            expected = clone(model).set_params(**setting).fit(train).decision_function(test)
+            assert found == pytest.approx(expected, abs=1e-7), setting
+
+
+@pytest.mark.parametrize("method", ["mssvdd", "ssvdd", "svdd", "ocsvm"])
+def test_the_search_is_plain_cross_validation(cancer, tmp_path, method):
+    overrides = f"method={method}", "grid=tiny", "method.variant=all", "protocol.splits=1"
+    result = result_of(cancer, tmp_path, *overrides)
+    study, [split] = result.study, result.study.splits
+
+    def gm(candidate, train, test):
+        model = configured(study.estimator, candidate.parameters)
+        labels = model.fit(cancer.X[train][cancer.is_target[train]]).predict(cancer.X[test])
+        return np.sqrt(
+            metrics.recall_score(cancer.is_target[test], labels == 1, average=None).prod()
+        )
+
+    expected = [np.mean([gm(c, *fold) for fold in split.folds]) for c in study.candidates]
+    assert result.search.scores[:, 0] == pytest.approx(expected)
+    for members, row in zip(study.cells().values(), result.rows.itertuples(), strict=True):
+        best = max(members, key=expected.__getitem__)
+        assert row.gm == pytest.approx(gm(study.candidates[best], split.train, split.test))
+
+
+def test_the_number_of_workers_does_not_matter(cancer, tmp_path):
+    overrides = "grid=sample", "grid.sample=3", "regularizer=all", "method.variant=all"
+    one, two = (
+        result_of(cancer, tmp_path / str(n), *overrides, "protocol.splits=1", workers=n)
+        for n in (1, 2)
+    )
+    assert np.array_equal(one.search.scores, two.search.scores, equal_nan=True)
+    pd.testing.assert_frame_equal(one.rows.drop(columns=TIMES), two.rows.drop(columns=TIMES))
+
+
+@pytest.mark.parametrize("method", ["mssvdd", "ssvdd", "svdd", "ocsvm"])
+def test_no_test_row_reaches_scaling_kernel_maps_or_selection(cancer, rng, tmp_path, method):
+    overrides = f"method={method}", "grid.sample=6", "method.variant=all", "protocol.splits=1"
+    before = result_of(cancer, tmp_path, *overrides)
+    X, test = cancer.X.copy(), before.study.splits[0].test
+    X[test] = 1e3 * rng.normal(size=X[test].shape)
+    after = result_of(replace(cancer, X=X), tmp_path, *overrides)
+    assert np.array_equal(before.search.scores, after.search.scores, equal_nan=True)
+    assert before.rows["settings"].equals(after.rows["settings"])
+    assert not before.rows["auc"].equals(after.rows["auc"])
+
+
+def test_metrics_agree_with_scikit_learn(rng):
+    truth, accepted = rng.random((2, 90)) < 0.4
+    tnr, tpr = metrics.recall_score(truth, accepted, average=None)
+    assert rates(accepted, truth) == pytest.approx(
+        {
+            "accu": metrics.accuracy_score(truth, accepted),
+            "tpr": tpr,
+            "tnr": tnr,
+            "pre": metrics.precision_score(truth, accepted),
+            "f1": metrics.f1_score(truth, accepted),
+            "gm": np.sqrt(tpr * tnr),
+        }
+    )
+
+
+def test_splits_are_stratified_and_folds_stay_inside_the_training_part(cancer):
+    splits = Study.of(config_of(), cancer).splits
+    assert len({split.test.tobytes() for split in splits}) == 5
+    for split in splits:
+        assert len(split.test) == 171 and not set(split.test) & set(split.train)
+        assert cancer.is_target[split.test].mean() == pytest.approx(357 / 569, abs=0.005)
+        assert sorted(np.concatenate([held for _, held in split.folds])) == sorted(split.train)
+
+
+def test_the_fair_protocol_keeps_equal_rows_together(cancer):
+    origin = np.tile(np.arange(100), 3)
+    for split in Study.of(config_of("protocol=fair"), cancer.rows(origin)).splits:
+        for train, test in (split.train, split.test), *split.folds:
+            assert not set(origin[train]) & set(origin[test])
+
+
+@pytest.mark.parametrize("method", ["mssvdd", "ssvdd", "svdd", "ocsvm"])
+def test_the_fair_protocol_gives_every_method_the_same_budget(cancer, method):
+    study = Study.of(config_of("protocol=fair", f"method={method}"), cancer)
+    assert len({repr(candidate) for candidate in study.candidates}) == 128
+    assert len(study.cells()) == 1
+    assert {candidate.parameters["standardize"] for candidate in study.candidates} == {True, False}
+
+
+def test_the_paper_grid_has_the_published_size(cancer):
+    study = Study.of(config_of("regularizer=all", "method.variant=all"), cancer)
+    assert len(study.candidates) == (1 + 6 * 9) * 8 * 5 * (1 + 2 * 7)
