@@ -78,8 +78,9 @@ def _prepare(train, test, d, variant):
         values, U = np.linalg.eigh(H @ K @ H)
         keep = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
         root, U = np.sqrt(values[keep])[:, None], U[:, keep]
+        K, k = H @ K @ H, H @ (k - K.mean(axis=1, keepdims=True))
         if variant == "npt":
-            X, T = root * U.T, U.T @ H @ (k - K.mean(axis=1, keepdims=True)) / root
+            X, T = root * U.T, U.T @ k / root
             Q = np.eye(len(X))[:d]
         else:
             X, T, Q = K, k, (U.T / root)[:d]

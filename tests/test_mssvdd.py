@@ -152,6 +152,12 @@ def test_training_rows_may_lack_views(X, variant):
     assert model.view_scores(X) == pytest.approx(expected, abs=1e-6)
 
 
+def test_a_wide_kernel_does_not_drive_the_views_apart(X):
+    model = MSSVDD(WIDTHS, 2, regularizer="omega0", variant="kernel", sigma=100).fit(X)
+    Y = model.transform(X).reshape(len(X), 3, 2)
+    assert np.ptp(Y.mean(axis=0), axis=0).max() < Y.std(axis=0).min()
+
+
 def test_components_beyond_the_rank_are_reproducible(X):
     X[:, 5:7] = 3.0
     scores = [MSSVDD(WIDTHS, 3).fit(X * unit).view_scores(X * unit) for unit in (1, 7.3)]

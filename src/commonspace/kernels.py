@@ -114,35 +114,32 @@ def leading_eigenpairs(matrix: np.ndarray, noise: float = 0.0) -> tuple[np.ndarr
 
 @dataclass(frozen=True)
 class KernelMap:
-    """Features whose inner products are the kernel's, ordered by the eigenvalues they carry."""
+    """Centred features with the kernel's inner products: its principal components, in order."""
 
     kernel: Kernel
     landmarks: np.ndarray
-    mean: np.ndarray  # the training rows' mean kernel vector; zeros for an uncentred map
+    mean: np.ndarray  # the training rows' mean kernel vector
     basis: np.ndarray  # (landmarks, features)
     eigenvalues: np.ndarray
 
     @classmethod
-    def fit(
-        cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray, *, centre: bool
-    ) -> "KernelMap":
+    def fit(cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray) -> "KernelMap":
         """The exact map of distinct `rows`, or a Nyström map if they are many."""
         if len(rows) > MOST_EXACT_ROWS:
-            return cls.nystroem(kernel, rows, counts, LANDMARKS, centre=centre)
+            return cls.nystroem(kernel, rows, counts, LANDMARKS)
         K = kernel.resolved(rows)(rows)
         noise = 1e-15 * counts.sum() * np.abs(K).max()
-        mean = weighted_mean(K, counts) if centre else np.zeros(len(K))
+        mean = weighted_mean(K, counts)
         K = K - mean - mean[:, None] + weighted_mean(mean, counts)
         root = np.sqrt(counts)[:, None]
         eigenvalues, vectors = leading_eigenpairs(root * K * root.T, noise)
         basis = root * vectors / np.sqrt(eigenvalues)
-        if centre:
-            basis -= np.outer(counts / counts.sum(), basis.sum(axis=0))
+        basis -= np.outer(counts / counts.sum(), basis.sum(axis=0))
         return cls(kernel, rows, mean, basis, eigenvalues)
 
     @classmethod
     def nystroem(
-        cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray, size: int, *, centre: bool
+        cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray, size: int
     ) -> "KernelMap":
         """The map of `rows` projected on the span of `size` of them, evenly spread."""
         landmarks = rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).astype(int)]
@@ -150,11 +147,11 @@ class KernelMap:
         K = similarities(landmarks)
         values, vectors = leading_eigenpairs(K)
         whitening = vectors / np.sqrt(values)
-        shift = K.mean(axis=0) * centre
+        shift = K.mean(axis=0)
         offset, scatter = np.zeros(len(K)), np.zeros(K.shape)
         for part in chunks(len(rows), len(K) // 4):
             shifted = similarities(rows[part]) - shift
-            offset += counts[part] @ shifted / counts.sum() * centre
+            offset += counts[part] @ shifted / counts.sum()
             shifted *= np.sqrt(counts[part])[:, None]
             scatter += shifted.T @ shifted
         scatter -= counts.sum() * np.outer(offset, offset)
@@ -187,7 +184,6 @@ class ViewMap:
         standardize: bool,
         kernel: Any,
         sigma: float | str,
-        centre: bool = True,
     ) -> "ViewMap":
         """Fit on distinct `rows`. With `kernel=None` the map only scales."""
         scaler = Scaler.fit(rows, counts, standardize)
@@ -195,7 +191,7 @@ class ViewMap:
             return cls(scaler, None)
         rows = scaler(rows)
         fitted = Kernel.fit(kernel, sigma, rows, counts)
-        return cls(scaler, KernelMap.fit(fitted, rows, counts, centre=centre))
+        return cls(scaler, KernelMap.fit(fitted, rows, counts))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self.kernel_map(self.scaler(rows)) if self.kernel_map else self.scaler(rows)

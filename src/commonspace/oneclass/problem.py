@@ -50,18 +50,16 @@ class Problem:
                 standardize=standardize,
                 kernel=None if variant == "linear" else kernel,
                 sigma=sigma,
-                centre=variant == "npt",
             )
             features.append(view_map(distinct.rows))
             counts.append(distinct.counts)
             del distinct
-            width = features[m].shape[1]
-            if variant == "npt" or not width:  # Centred kernel features are principal already.
-                axes = np.eye(width)
+            kernel_map = view_map.kernel_map
+            if kernel_map:  # Its features are principal components already.
+                axes = np.eye(len(kernel_map.eigenvalues))
             else:
                 axes = principal_axes(features[m], counts[m])
             # The kernel trick's step in W is this step in Q, scaled by the kernel's eigenvalues.
-            kernel_map = view_map.kernel_map
             metrics.append(kernel_map.eigenvalues if kernel_map and variant == "kernel" else 1.0)
             self.maps.append(view_map)
             self._axes.append(axes)
