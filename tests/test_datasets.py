@@ -5,7 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
+import scipy.io
 
+from commonspace.datasets.caltech import features
 from commonspace.datasets.download import MIRROR, Remote, fetch
 from commonspace.errors import InputError
 
@@ -95,3 +97,11 @@ def test_benchmarks_have_their_documented_shape(
     assert (len(data.X), data.is_target.sum(), data.views) == (rows, targets, views)
     assert len(np.unique(data.X, axis=0)) == distinct
     assert corner is None or data.X[0, :4].tolist() == corner
+
+
+def test_caltech_features_match_an_independent_computation(mirror):
+    images = sorted((mirror / "caltech7").glob("*/*/*.jpg"), key=str)
+    reference = scipy.io.loadmat(mirror / "caltech7/caltech7_recomputed.mat")["X"][0]
+    for row in range(0, len(images), 37):
+        for ours, theirs in zip(features(images[row]), reference, strict=True):
+            assert ours == pytest.approx(theirs[row], rel=1e-4)

@@ -1,5 +1,7 @@
 """From a data set's config to its rows."""
 
+import hashlib
+import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,29 +10,48 @@ from typing import Any
 
 import numpy as np
 
-from commonspace.datasets.dataset import Dataset
+from commonspace.datasets.dataset import Dataset, label_of
 from commonspace.datasets.download import Remote, fetch
 from commonspace.errors import InputError
 
-_RESERVED = ("name", "reader", "target", "files")
+_RESERVED = ("name", "reader", "target", "files", "file_list", "cache")
 
 
 def download(config: Mapping[str, Any], folder: Path) -> list[Path]:
     """Fetch the files that the config lists, into the data set's own folder."""
     files = [Remote(name, **source) for name, source in config.get("files", {}).items()]
-    return fetch(files, folder / "raw" / config["name"])
+    if listed := config.get("file_list"):
+        for line in Path(__file__).with_name(listed["sha256"]).read_text().splitlines():
+            sha256, name = line.split()
+            files.append(Remote(f"{listed['folder']}/{name}", f"{listed['url']}/{name}", sha256))
+    return fetch(files, folder / "raw" / config["name"]) if files else []
 
 
 def load_dataset(config: Mapping[str, Any], folder: Path) -> Dataset:
-    """Call the config's `reader` on its `files`, with its other keys as options."""
+    """Call the config's `reader` on its files, with its other keys as options.
+
+    With `cache: true` the result is kept until the config or the reader's module changes.
+    """
+    reader = resolve_name(config["reader"])
+    source = repr(config).encode() + Path(inspect.getfile(reader)).read_bytes()
+    cached = folder / "cache" / f"{hashlib.sha256(source).hexdigest()}.npz"
+    if config.get("cache") and cached.exists():
+        return Dataset.load(cached)
     options = {key: value for key, value in config.items() if key not in _RESERVED}
-    data = resolve_name(config["reader"])(*download(config, folder), **options)
-    target = config.get("target")
-    target = [] if target is None else target if isinstance(target, list) else [target]
-    labels = np.unique(data.y).tolist()
-    if unknown := [label for label in target if str(label) not in labels]:
+    data = reader(*download(config, folder), **options)
+    data = replace(data, name=config.get("name") or data.name)
+    data = replace(data, target=_targets(data, config.get("target")))
+    if config.get("cache"):
+        data.save(cached)
+    return data
+
+
+def _targets(data: Dataset, target: Any) -> tuple[str, ...]:
+    wanted = [] if target is None else target if isinstance(target, list) else [target]
+    labels = {label_of(label): label for label in np.unique(data.y).tolist()}
+    if unknown := [label for label in wanted if label_of(label) not in labels]:
         raise InputError(
-            f"No row of {config['name']} has the label {unknown[0]!r}. "
-            f"Set dataset.target to one of: {', '.join(labels[:30])}."
+            f"No row of {data.name} has the label {unknown[0]!r}. "
+            f"Set dataset.target to one of: {', '.join(list(labels.values())[:30])}."
         )
-    return replace(data, name=config["name"], target=tuple(map(str, target)))
+    return tuple(labels[label_of(label)] for label in wanted)

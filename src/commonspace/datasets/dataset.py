@@ -1,15 +1,25 @@
 """The one form that every data set takes."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from commonspace.errors import InputError
+from commonspace.files import atomic
 from commonspace.views import stack_views
+
+
+def label_of(value: Any) -> str:
+    """One spelling for a class: `Normal` is `normal`, and `1.0` is `1`."""
+    whole, mark, fraction = str(value).strip().casefold().replace(",", ".").partition(".")
+    is_integer = mark and whole.lstrip("-").isdigit() and not fraction.strip("0")
+    return whole if is_integer else str(value).strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -61,3 +71,17 @@ class Dataset:
             return self
         X = self.X if modality == "concatenated" else self.view(modality)
         return replace(self, X=np.ascontiguousarray(X), views={modality: X.shape[1]})
+
+    def save(self, path: Path) -> None:
+        """Write the data set. The same data give the same bytes."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        about = json.dumps({"views": self.views, "name": self.name, "target": self.target})
+        with atomic(path) as scratch:
+            np.savez(scratch, X=self.X, y=self.y, parts=self.parts, about=about)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            about = json.loads(file["about"].item())
+            rows = file["X"], file["y"], about["views"], file["parts"]
+            return cls(*rows, about["name"], tuple(about["target"]))
