@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test bench mlflow lock
+.PHONY: setup run test repro tables bench mlflow lock
 
 run: $(READY)
 	$(BIN)/python -m run method=mssvdd
@@ -20,13 +20,20 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+
+repro: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
+
+tables: $(READY)
+	$(BIN)/python -m commonspace.pipeline tables
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
 
 mlflow: $(READY)
-	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1
+	MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
+	$(BIN)/mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1
 
 lock: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -27,7 +27,7 @@ def run_experiment(config: dict[str, Any], output: Path) -> None:
     from commonspace.experiments.workers import Workers
     from commonspace.files import write_csv
 
-    folder, workers = Path(config["data_dir"]), Workers(config["workers"])
+    folder, workers = Path(config["data_dir"]), Workers.of(config)
     study = Study.of(config, load_dataset(config["dataset"], folder))
     store = Pieces(folder / "pieces")
     # Opening MLflow takes seconds, which the search can hide.

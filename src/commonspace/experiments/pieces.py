@@ -12,7 +12,7 @@ import commonspace
 from commonspace.files import atomic
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
-_PRESENTATION = ("reporting", "cli")
+_IRRELEVANT = ("reporting", "cli", "datasets")  # The data have a checksum of their own.
 
 
 def fingerprint(*parts: Any) -> str:
@@ -24,7 +24,7 @@ def fingerprint(*parts: Any) -> str:
 def code_fingerprint() -> str:
     """A digest of the code that results depend on: ours, and the libraries' versions."""
     root = Path(commonspace.__file__).parent
-    paths = [p for p in root.rglob("*.py") if p.relative_to(root).parts[0] not in _PRESENTATION]
+    paths = [p for p in root.rglob("*.py") if p.relative_to(root).parts[0] not in _IRRELEVANT]
     return fingerprint([p.read_bytes() for p in sorted(paths)], list(map(version, _LIBRARIES)))
 
 
@@ -34,6 +34,7 @@ class Pieces:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._used: set[Path] = set()
+        self.resumed = 0
 
     def _path(self, key: str) -> Path:
         self._used.add(path := self._folder / f"{key}.npy")
@@ -41,9 +42,11 @@ class Pieces:
 
     def get(self, key: str) -> np.ndarray | None:
         try:
-            return np.load(self._path(key))
+            values = np.load(self._path(key))
         except (FileNotFoundError, ValueError, EOFError):
             return None
+        self.resumed += 1
+        return values
 
     def put(self, key: str, values: np.ndarray) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -20,6 +20,8 @@ from commonspace.experiments.pieces import code_fingerprint, fingerprint
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import LABELS
 
+_TRAINING_RUNS = {"mlflow.experimentKind": "custom_model_development"}
+
 
 def _commit() -> str:
     """The commit of the checkout that this code runs from, if it does."""
@@ -59,7 +61,7 @@ class Tracker:
     def _experiment(self, name: str) -> str:
         if (experiment := self._client.get_experiment_by_name(name)) is None:
             folder = self._artifacts and (self._artifacts / fingerprint(name)[:12]).as_uri()
-            return self._client.create_experiment(name, folder)
+            return self._client.create_experiment(name, folder, _TRAINING_RUNS)
         if experiment.lifecycle_stage != "active":
             self._client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
@@ -92,6 +94,7 @@ class Tracker:
         tags = {
             "identity": identity,
             "content": content,
+            "level": "mean",
             "data_sha256": study.data.checksum,
             "mlflow.source.git.commit": self._commit,
         }
@@ -107,7 +110,7 @@ class Tracker:
             child = self._start(
                 experiment,
                 f"{title}, split {split}",
-                tags | {"mlflow.parentRunId": parent},
+                tags | {"mlflow.parentRunId": parent, "level": "split"},
                 chosen | names,
                 measured.loc[own.index],
             )

@@ -1,9 +1,9 @@
 """Running independent jobs on every core, with a progress bar."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -40,6 +40,10 @@ class Workers:
     def __post_init__(self) -> None:
         if not isinstance(self.count, int) or not self.count:
             raise InputError(f"workers must be a number of processes, or -1; got {self.count!r}.")
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        return cls(config["workers"])
 
     def say(self, message: str) -> None:
         self.console.print(message, markup=False, soft_wrap=True)

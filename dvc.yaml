@@ -1,0 +1,78 @@
+# Nothing goes through DVC's cache: results and reports are committed, and data can be fetched.
+vars:
+  - stage: python -m commonspace.pipeline
+  - src: src/commonspace
+
+stages:
+  download:
+    foreach: ${datasets}
+    do:
+      cmd: ${stage} download ${item}
+      deps:
+        - conf/dataset/${item}.yaml
+        - ${src}/datasets/caltech7.sha256
+      outs:
+        - data/raw/${item}: { cache: false, persist: true }
+
+  prepare:
+    foreach: ${datasets}
+    do:
+      cmd: ${stage} prepare ${item}
+      deps:
+        - conf/dataset/${item}.yaml
+        - data/raw/${item}
+        - ${src}/datasets
+      outs:
+        - data/prepared/${item}.npz: { cache: false }
+
+  evaluate:
+    foreach: ${mssvdd}
+    do:
+      cmd: ${stage} evaluate mssvdd ${item}
+      params: [profile, seed, "profiles.${profile}", sensitivity]
+      deps:
+        - data/prepared/${item}.npz
+        - conf/grid
+        - conf/method/mssvdd.yaml
+        - conf/method/ocsvm.yaml
+        - conf/method/ssvdd.yaml
+        - conf/method/svdd.yaml
+        - conf/protocol/fair.yaml
+        - conf/protocol/published.yaml
+        - ${src}/experiments
+        - ${src}/kernels.py
+        - ${src}/oneclass
+        - ${src}/pipeline/mssvdd.py
+        - ${src}/pipeline/stage.py
+        - ${src}/rows.py
+        - ${src}/solvers
+        - ${src}/views.py
+      outs:
+        - results/${profile}/mssvdd/${item}: { cache: false }
+
+  report:
+    foreach: ${mssvdd}
+    do:
+      cmd: ${stage} report mssvdd ${item}
+      deps:
+        - data/published
+        - results/${profile}/mssvdd/${item}
+        - ${src}/reporting
+      outs:
+        - reports/${profile}/mssvdd/${item}: { cache: false }
+
+  summarise:
+    cmd: ${stage} summarise
+    deps:
+      - data/published
+      - results/${profile}/mssvdd
+      - ${src}/pipeline/publish.py
+      - ${src}/reporting
+    outs:
+      - reports/${profile}/headline: { cache: false }
+      - reports/${profile}/index.html: { cache: false }
+      - reports/${profile}/tables.tex: { cache: false }
+      - results/${profile}/mssvdd_scores.csv: { cache: false }
+      - results/${profile}/mssvdd_times.csv: { cache: false }
+    metrics:
+      - results/${profile}/metrics.json: { cache: false }

@@ -1,0 +1,16 @@
+profile: standard
+seed: 0
+
+# cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other methods.
+profiles:
+  tiny: { cheap_grid: tiny, dear_grid: tiny, overrides: [protocol.splits=2, protocol.folds=2] }
+  standard: { cheap_grid: paper, dear_grid: sample, overrides: [] }
+  paper: { cheap_grid: paper, dear_grid: paper, overrides: [] }
+
+# The data sets to download and prepare, and those that each family of methods is evaluated on.
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
+mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
+
+sensitivity:
+  dataset: spectf
+  eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]

@@ -1,0 +1,58 @@
+"""Reading what an evaluation wrote, and the names that reports use."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_TITLES = {
+    "breast_cancer": "Breast cancer",
+    "robot": "Robot",
+    "caltech7": "Caltech-7 (recomputed features)",
+    "caltech7_published": "Caltech-7",
+    "ionosphere": "Ionosphere",
+    "handwritten": "Handwritten",
+    "spectf": "SPECTF",
+    "mssvdd": "MS-SVDD",
+    "ssvdd": "S-SVDD",
+    "svdd": "SVDD",
+    "ocsvm": "OC-SVM",
+}
+
+
+def title(name: str) -> str:
+    return _TITLES.get(name, name)
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """A table of results, in which a label that does not apply is empty text."""
+    table = pd.read_csv(path)
+    labels = table.columns.intersection(["regularizer", "decision", "variant"])
+    return table.assign(**{label: table[label].astype("string").fillna("") for label in labels})
+
+
+@dataclass(frozen=True)
+class Results:
+    """The folder `results/<profile>/<family>/<part>`."""
+
+    folder: Path
+
+    @property
+    def part(self) -> str:
+        return self.folder.name
+
+    @property
+    def profile_note(self) -> str:
+        return f"Profile: {self.folder.parents[1].name}."
+
+    def has(self, name: str) -> bool:
+        return (self.folder / f"{name}.csv").exists()
+
+    def table(self, name: str) -> pd.DataFrame:
+        return read_csv(self.folder / f"{name}.csv")
+
+    @property
+    def run(self) -> dict[str, Any]:
+        return json.loads((self.folder / "run.json").read_text())

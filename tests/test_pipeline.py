@@ -1,0 +1,157 @@
+"""A real `dvc repro` with the tiny profile, in a scratch clone.
+
+Without the benchmark files it runs on breast cancer alone.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from commonspace.datasets.download import MIRROR
+from commonspace.experiments.tracking import Tracker
+from commonspace.reporting.results import read_csv
+from conftest import ROOT
+
+pytestmark = pytest.mark.xdist_group("pipeline")
+KEYS = ["table", "dataset", "method", "input", "regularizer", "decision", "variant"]
+
+
+def call(clone, *command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(clone / "src")}
+    environment |= {"DVC_SITE_CACHE_DIR": str(clone.parent / "site")}
+    environment.pop("MLFLOW_TRACKING_URI", None)
+    done = subprocess.run(command, cwd=clone, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def commit(clone):
+    call(clone, "git", "add", "-A")
+    call(clone, "git", "commit", "-qm", "Scratch")
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    clone = tmp_path_factory.mktemp("pipeline") / "clone"
+    for name in "src", "conf", "data/published":
+        shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+    (clone / ".dvc").mkdir()
+    for name in "dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore":
+        shutil.copy(ROOT / name, clone / name)
+    params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"profile": "tiny"}
+    if not os.environ.get(MIRROR):
+        params |= {key: [] for key, value in params.items() if isinstance(value, list)}
+        params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}
+    (clone / "params.yaml").write_text(yaml.safe_dump(params))
+    call(clone, "git", "init", "-q")
+    call(clone, "git", "config", "user.name", "Tests")
+    call(clone, "git", "config", "user.email", "tests@example.org")
+    commit(clone)
+    call(clone, "dvc", "repro")
+    commit(clone)
+    return clone
+
+
+def stale(clone):
+    return set(json.loads(call(clone, "dvc", "status", "--json")))
+
+
+def stale_after_editing(clone, name):
+    text = (clone / name).read_text()
+    (clone / name).write_text(text + "\n# Edited.\n")
+    try:
+        return stale(clone)
+    finally:
+        (clone / name).write_text(text)
+
+
+def test_a_second_repro_does_nothing(clone):
+    assert "Running stage" not in call(clone, "dvc", "repro")
+
+
+def test_dependencies_are_narrow(clone):
+    changed = stale_after_editing(clone, "conf/dataset/breast_cancer.yaml")
+    assert changed == {"download@breast_cancer", "prepare@breast_cancer"}
+    changed = stale_after_editing(clone, "src/commonspace/reporting/render.py")
+    assert changed and all(re.match("report|summarise", name) for name in changed)
+    assert "evaluate@breast_cancer" in stale_after_editing(clone, "src/commonspace/solvers/smo.py")
+
+
+def test_every_published_row_has_ours_beside_it(clone, mirror):
+    for kind in "scores", "times":
+        published = read_csv(ROOT / f"data/published/mssvdd_{kind}.csv")
+        ours = read_csv(clone / f"results/tiny/mssvdd_{kind}.csv")
+        assert list(ours) == list(published)
+        matched = published[KEYS].merge(ours, "left", KEYS)
+        assert len(matched) == len(published) and matched.notna().all().all()
+
+
+def test_every_table_and_figure_is_rendered(clone, mirror):
+    reports = clone / "reports/tiny"
+    for suffix in "md", "tex":
+        tables = sorted(reports.glob(f"mssvdd/*/table*.{suffix}"), key=lambda path: path.name)
+        assert [path.stem for path in tables] == [f"table{n:02}" for n in range(1, 17)]
+        for path in tables:
+            assert "Profile: tiny" in path.read_text()
+            assert ("recomputed" in path.read_text()) == (path.parent.name == "caltech7")
+    assert len(list(reports.glob("mssvdd/spectf/sensitivity_*.png"))) == 28
+    assert (
+        "| lp1 | 88 | 39% obstruction, 24% normal"
+        in (reports / "mssvdd/robot/table01.md").read_text()
+    )
+
+
+def test_the_tables_show_the_means_of_the_splits(clone):
+    rows = read_csv(clone / "results/tiny/mssvdd/breast_cancer/splits.csv")
+    cell = "protocol == 'published' and regularizer == 'omega3' and decision == 'ds2'"
+    means = rows.query(cell).groupby("variant", sort=False)[["accu", "tpr"]].mean()
+    table = (clone / "reports/tiny/mssvdd/breast_cancer/variants.md").read_text()
+    assert "| omega3 | ds2 | {:.2f} | {:.2f} |".format(*means.loc["linear"]) in table
+
+
+def test_the_index_links_only_to_files_beside_it(clone):
+    index = clone / "reports/tiny/index.html"
+    links = re.findall(r'(?:src|href)="([^#"]+)"', index.read_text())
+    assert links and all((index.parent / link).is_file() for link in links)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(clone, tmp_path):
+    command = "pdflatex", "-halt-on-error", f"-output-directory={tmp_path}", "tables.tex"
+    assert "Output written" in call(clone / "reports/tiny", *command)
+
+
+def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
+    client = Tracker(f"sqlite:///{clone}/mlflow.db")._client
+    experiment = [client.get_experiment_by_name("breast_cancer").experiment_id]
+    runs = client.search_runs(experiment, max_results=5000)
+    scores = clone / "results/tiny/mssvdd/breast_cancer/splits.csv"
+    models = [run for run in runs if "split" in run.data.params]
+    assert sorted(run.data.metrics["gm"] for run in models) == pytest.approx(
+        sorted(pd.read_csv(scores)["gm"]), abs=1e-5
+    )
+    for tag, length in ("data_sha256", 64), ("mlflow.source.git.commit", 40):
+        assert {len(run.data.tags[tag]) for run in runs} == {length}
+
+    before = scores.read_bytes()
+    call(clone, "dvc", "repro", "-f", "-s", "evaluate@breast_cancer")
+    assert scores.read_bytes() == before
+    assert len(client.search_runs(experiment, max_results=5000)) == len(runs)
+
+
+def test_metrics_params_and_experiments_work(clone):
+    assert "breast_cancer.fair_gm" in call(clone, "dvc", "metrics", "show")
+    scores = clone / "results/tiny/mssvdd/breast_cancer/splits.csv"
+    before = scores.read_bytes()
+    call(clone, "dvc", "exp", "run", "-S", "seed=1", "-s", "evaluate@breast_cancer")
+    assert scores.read_bytes() != before
+    assert re.search(r"seed\s+0\s+1", call(clone, "dvc", "params", "diff"))
