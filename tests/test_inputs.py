@@ -14,10 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from commonspace import MSSVDD, SSVDD, SVDD, stack_views
+from commonspace import MSSVDD, SSVDD, SVDD, Detector, stack_views
 from commonspace.rows import Distinct
 
 ESTIMATORS = [
+    Detector(false_alarm_rate=0.25),
     SVDD(),
     SVDD(kernel="rbf"),
     SSVDD(),

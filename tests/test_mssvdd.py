@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import literal_mssvdd as literal
-from commonspace import MSSVDD, SSVDD
+from commonspace import MSSVDD, SSVDD, kernels
 from commonspace.oneclass.regularizers import OMEGAS
 from commonspace.solvers import subspace
 from conftest import correlated_views
@@ -156,6 +156,16 @@ def test_a_wide_kernel_does_not_drive_the_views_apart(X):
     model = MSSVDD(WIDTHS, 2, regularizer="omega0", variant="kernel", sigma=100).fit(X)
     Y = model.transform(X).reshape(len(X), 3, 2)
     assert np.ptp(Y.mean(axis=0), axis=0).max() < Y.std(axis=0).min()
+
+
+@pytest.mark.parametrize("variant", ["kernel", "npt"])
+def test_a_nystroem_map_stands_in_for_the_exact_one(rng, variant, monkeypatch):
+    X = correlated_views(rng, 400, [2, 2])
+    model = MSSVDD([2, 2], 3, variant=variant, max_iter=3)
+    exact = model.fit(X).view_scores(X)
+    monkeypatch.setattr(kernels.KernelMap.fit.__func__, "__defaults__", (100, 150))
+    assert len(model.fit(X).maps_[0].kernel_map.landmarks) == 150
+    assert np.abs(model.view_scores(X) - exact).mean() < 1e-3
 
 
 def test_components_beyond_the_rank_are_reproducible(X):

@@ -4,15 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from commonspace.detection.detector import Detector as Detector
     from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
     from commonspace.oneclass.svdd import SVDD as SVDD
+    from commonspace.persistence import load as load
+    from commonspace.persistence import save as save
     from commonspace.views import stack_views as stack_views
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that a command's --help need not wait for scikit-learn and Numba.
 _MODULES = {
+    "Detector": "detection.detector",
+    "load": "persistence",
+    "save": "persistence",
     "MSSVDD": "oneclass.mssvdd",
     "SSVDD": "oneclass.mssvdd",
     "SVDD": "oneclass.svdd",

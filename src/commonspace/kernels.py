@@ -1,7 +1,7 @@
 """Kernels, and the explicit feature maps that let linear methods use them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -119,14 +119,22 @@ class KernelMap:
     kernel: Kernel
     landmarks: np.ndarray
     mean: np.ndarray  # the training rows' mean kernel vector
+    weights: np.ndarray  # the training rows' mean, as a combination of the landmarks
     basis: np.ndarray  # (landmarks, features)
     eigenvalues: np.ndarray
 
     @classmethod
-    def fit(cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray) -> "KernelMap":
+    def fit(
+        cls,
+        kernel: Kernel,
+        rows: np.ndarray,
+        counts: np.ndarray,
+        most_exact: int = MOST_EXACT_ROWS,
+        landmarks: int = LANDMARKS,
+    ) -> "KernelMap":
         """The exact map of distinct `rows`, or a Nyström map if they are many."""
-        if len(rows) > MOST_EXACT_ROWS:
-            return cls.nystroem(kernel, rows, counts, LANDMARKS)
+        if len(rows) > most_exact:
+            return cls.nystroem(kernel, rows, counts, landmarks)
         K = kernel.resolved(rows)(rows)
         noise = 1e-15 * counts.sum() * np.abs(K).max()
         mean = weighted_mean(K, counts)
@@ -135,7 +143,7 @@ class KernelMap:
         eigenvalues, vectors = leading_eigenpairs(root * K * root.T, noise)
         basis = root * vectors / np.sqrt(eigenvalues)
         basis -= np.outer(counts / counts.sum(), basis.sum(axis=0))
-        return cls(kernel, rows, mean, basis, eigenvalues)
+        return cls(kernel, rows, mean, counts / counts.sum(), basis, eigenvalues)
 
     @classmethod
     def nystroem(
@@ -156,11 +164,27 @@ class KernelMap:
             scatter += shifted.T @ shifted
         scatter -= counts.sum() * np.outer(offset, offset)
         eigenvalues, rotation = leading_eigenpairs(whitening.T @ scatter @ whitening)
-        return cls(kernel, landmarks, shift + offset, whitening @ rotation, eigenvalues)
+        mean = shift + offset
+        weights = whitening @ (mean @ whitening)
+        return cls(kernel, landmarks, mean, weights, whitening @ rotation, eigenvalues)
+
+    def leading(self, count: int) -> "KernelMap":
+        """The map with only its first `count` features."""
+        basis = np.ascontiguousarray(self.basis[:, :count])
+        return replace(self, basis=basis, eigenvalues=self.eigenvalues[:count])
+
+    def decompose(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features of `rows`, and the squared length of what those leave out."""
+        values = self._combine(rows, np.column_stack([self.basis, self.weights]))
+        features, pull = values[:, :-1], values[:, -1]
+        length = self.kernel.diagonal(rows) - 2 * pull - self.mean @ self.weights
+        return features, np.maximum(length - np.einsum("ij,ij->i", features, features), 0)
 
     def __call__(self, rows: np.ndarray, projection: np.ndarray | None = None) -> np.ndarray:
         """The features of `rows`, or their product with `projection.T`."""
-        basis = self.basis if projection is None else self.basis @ projection.T
+        return self._combine(rows, self.basis if projection is None else self.basis @ projection.T)
+
+    def _combine(self, rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
         similarities = self.kernel.resolved(self.landmarks)
         features = np.empty((len(rows), basis.shape[1]))
         for part in chunks(len(rows), len(self.landmarks)):

@@ -84,6 +84,9 @@ class Blocks:
         present = self.present[:, view]
         return self.arrays[view] if present.all() else self.arrays[view][present]
 
+    def take(self, rows: np.ndarray | slice) -> "Blocks":
+        return Blocks([array[rows] for array in self.arrays], self.present[rows])
+
     def spread(self, view: int, values: np.ndarray) -> np.ndarray:
         """Undo `rows_with` on results: NaN in the rows that lack the view."""
         if len(values) == len(self.present):
@@ -172,10 +175,10 @@ def read_training(estimator: BaseEstimator, X: Any, spec: ViewSpec, **options: b
     return blocks
 
 
-def read(estimator: BaseEstimator, X: Any, attribute: str, **options: bool) -> Blocks:
-    """Split data for an estimator, which has `attribute` once it is fitted."""
-    if not hasattr(estimator, attribute):
-        check_is_fitted(estimator, attribute)
+def read(estimator: BaseEstimator, X: Any, **options: bool) -> Blocks:
+    """Split data for a fitted estimator."""
+    if not estimator.__sklearn_is_fitted__():
+        check_is_fitted(estimator)
     X = as_table(X)
     plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
     if not (plain and X.shape[1] == estimator.n_features_in_):

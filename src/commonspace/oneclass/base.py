@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.base import OutlierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from commonspace.base import Estimator
 from commonspace.errors import InfeasibleSettingError
 from commonspace.kernels import KERNEL_CONSTRAINTS
 
@@ -27,7 +28,7 @@ def weight_bound(C: float | None, nu: float, n_points: float) -> float:
     return float(C)
 
 
-class SphereEstimator(OutlierMixin, BaseEstimator):
+class SphereEstimator(OutlierMixin, Estimator):
     """A one-class estimator whose `score_samples` is minus a squared distance from a centre."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -37,6 +38,7 @@ class SphereEstimator(OutlierMixin, BaseEstimator):
         "solver": [StrOptions({"auto", "cvxpy"})],
     }
 
+    _fitted = "offset_"
     offset_: float
 
     @property
@@ -51,12 +53,3 @@ class SphereEstimator(OutlierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """+1 for targets, the boundary included, and -1 for outliers."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "offset_")
-
-    def _start_fit(self) -> None:
-        """Check the parameters, and drop any earlier model, so that no fit is ever half new."""
-        self._validate_params()
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)

@@ -65,7 +65,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spher
         return len(self.components_) * len(self.center_)
 
     def _project(self, X: ArrayLike) -> list[np.ndarray]:
-        blocks = read(self, X, "offset_")
+        blocks = read(self, X)
         return [
             blocks.spread(m, view_map.project(blocks.rows_with(m), projection))
             for m, (view_map, projection) in enumerate(

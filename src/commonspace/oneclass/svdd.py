@@ -90,7 +90,7 @@ class SVDD(SphereEstimator):
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """Minus the squared distance from the centre: higher is more normal."""
-        rows = read(self, X, "offset_").arrays[0]
+        rows = read(self, X).arrays[0]
         points = self.scaler_(rows)
         if hasattr(self, "center_"):
             return -squared_distances_from(points, self.center_)

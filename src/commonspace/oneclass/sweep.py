@@ -19,7 +19,7 @@ from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import UNBOUNDED_TWIN
 from commonspace.solvers.sphere import squared_distances_from
 from commonspace.solvers.subspace import Subspace
-from commonspace.views import read, read_training
+from commonspace.views import read_training, split
 
 Values = tuple[Any, ...]
 
@@ -61,7 +61,8 @@ def sweep(
     """
     model = clone(estimator)
     training = read_training(model, X_train, model.views)
-    test, views = read(model, X_test, "views_"), model.views_
+    views = model.views_
+    test = split(X_test, views)
     defaults = {"decision": model.decision, **model.get_params()}
 
     plans: dict[Values, dict[Values, list[int]]] = defaultdict(lambda: defaultdict(list))

@@ -1,0 +1,1 @@
+"""Anomaly detection from normal rows alone, at a known false-alarm rate."""

@@ -1,0 +1,112 @@
+"""From evidence to p-values, by comparison with normal rows that the models did not see."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from commonspace.detection.evidence import view_pairs
+
+_SHARPNESS = 2.0
+_BROKEN_CONSTANT = 100.0  # added to a view's term, in standard deviations
+_ENOUGH_ALIKE = 200
+
+
+def rows_needed(rate: float) -> int:
+    """The fewest normal rows with which a p-value can be as low as `rate`."""
+    return max(2, math.ceil(1 / rate - 1e-9) - 1)
+
+
+@cache
+def _membership(n_views: int) -> np.ndarray:
+    """(pairs, views): 1 where the view is in the pair."""
+    pairs = np.array(view_pairs(n_views), int).reshape(-1, 2)
+    return np.eye(n_views)[pairs].sum(axis=1)
+
+
+def _strangeness(z: np.ndarray, n_views: int) -> np.ndarray:
+    """A soft maximum of a row's standardised terms, with views and pairs weighing alike."""
+    energy = np.exp(_SHARPNESS * z.clip(-300, 300))
+    total = np.zeros(len(z))
+    for part in energy[:, :n_views], energy[:, n_views:]:
+        known = part == part
+        total += part.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
+    return np.log(total) / _SHARPNESS
+
+
+def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    """log10 of the chance that a normal row is as strange, given sorted `normal` values.
+
+    A new row exceeds the k-th largest of n with chance k / (n + 1). Between those points the
+    chance is interpolated, and beyond them it is extended only to keep the rows in order.
+    """
+    n, below = len(normal), normal.searchsorted(values)
+    upper, lower = normal[np.minimum(below, n - 1)], normal[np.maximum(below - 1, 0)]
+    gap = upper - values
+    fraction = np.where(
+        below == 0, gap / (1 + np.abs(gap)), gap / np.where(upper > lower, upper - lower, 1)
+    )
+    inside = np.log10(np.maximum(n - below + fraction, 1) / (n + 1))
+    return np.where(below == n, gap - math.log10(n + 1), inside)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Out-of-fold evidence, standardised term by term."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+    guarded: np.ndarray  # the views in which no normal row moved a constant column
+    z: np.ndarray  # (rows, terms)
+    complete: np.ndarray  # `_normal` for rows with every view
+
+    @classmethod
+    def fit(cls, terms: np.ndarray, moved: np.ndarray) -> Self:
+        known = np.ma.masked_invalid(terms)
+        mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(1)
+        deviation = np.maximum(deviation, 1e-3)
+        z, n_views = (terms - mean) / deviation, moved.shape[1]
+        return cls(mean, deviation, ~moved.any(axis=0), z, _normal(z, np.ones(n_views, bool)))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of normal rows behind the least attested view."""
+        return int((~np.isnan(self.z[:, : len(self.guarded)])).sum(axis=0).min())
+
+    def standardised(self, terms: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        z = (terms - self.mean) / self.deviation
+        z[:, : len(self.guarded)] += _BROKEN_CONSTANT * (moved & self.guarded)
+        return z
+
+    def strangeness(self, z: np.ndarray) -> np.ndarray:
+        return _strangeness(z, len(self.guarded))
+
+    def log_p(self, strangeness: np.ndarray, present: np.ndarray) -> np.ndarray:
+        """Each row's place among the normal rows, judged on the same views."""
+        if present.all():
+            return _log_tail(strangeness, self.complete)
+        result = np.empty(len(strangeness))
+        patterns, kinds = np.unique(np.packbits(present, axis=1), axis=0, return_inverse=True)
+        order = np.argsort(kinds, kind="stable")
+        for rows in np.split(order, np.bincount(kinds, minlength=len(patterns)).cumsum()[:-1]):
+            result[rows] = _log_tail(strangeness[rows], _normal(self.z, present[rows[0]]))
+        return result
+
+    def blame(self, z: np.ndarray) -> np.ndarray:
+        """Each view's own term, plus the mean of its pairs' terms."""
+        n_views = len(self.guarded)
+        pairs, members = z[:, n_views:], _membership(n_views)
+        shared = np.nan_to_num(pairs) @ members / np.maximum(~np.isnan(pairs) @ members, 1)
+        return z[:, :n_views] + shared
+
+
+def _normal(z: np.ndarray, views: np.ndarray) -> np.ndarray:
+    """The sorted strangeness of the normal rows, were they to have only `views`."""
+    usable = np.concatenate([views, _membership(len(views)) @ views == 2])
+    has = ~np.isnan(z[:, : len(views)][:, views])
+    rows = has.all(axis=1)
+    if rows.sum() < min(_ENOUGH_ALIKE, len(z)):  # Too few have them all, so use those with any.
+        rows = has.any(axis=1)
+    return np.sort(_strangeness(z[np.ix_(rows, usable)], int(views.sum())))
