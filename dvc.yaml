@@ -11,6 +11,7 @@ stages:
       deps:
         - conf/dataset/${item}.yaml
         - ${src}/datasets/caltech7.sha256
+        - ${src}/datasets/skab.sha256
       outs:
         - data/raw/${item}: { cache: false, persist: true }
 
@@ -49,6 +50,48 @@ stages:
         - ${src}/views.py
       outs:
         - results/${profile}/mssvdd/${item}: { cache: false }
+
+  evaluate_detector:
+    foreach: ${detector}
+    do:
+      cmd: ${stage} evaluate detector ${item}
+      params: [profile, seed, "profiles.${profile}", detection]
+      deps:
+        - data/prepared/bbcsport.npz
+        - data/prepared/breast_cancer.npz
+        - data/prepared/caltech7.npz
+        - data/prepared/handwritten.npz
+        - data/prepared/ionosphere.npz
+        - data/prepared/mfeat.npz
+        - data/prepared/msrc.npz
+        - data/prepared/robot.npz
+        - data/prepared/skab.npz
+        - data/prepared/spectf.npz
+        - data/prepared/wikipedia.npz
+        - conf/method/detector.yaml
+        - conf/method/peers.yaml
+        - conf/protocol/defaults.yaml
+        - conf/protocol/published.yaml
+        - ${src}/detection
+        - ${src}/experiments
+        - ${src}/kernels.py
+        - ${src}/pipeline/detector.py
+        - ${src}/pipeline/stage.py
+        - ${src}/rows.py
+        - ${src}/solvers
+        - ${src}/views.py
+      outs:
+        - results/${profile}/detector/${item}: { cache: false }
+
+  report_detector:
+    foreach: ${detector}
+    do:
+      cmd: ${stage} report detector ${item}
+      deps:
+        - results/${profile}/detector/${item}
+        - ${src}/reporting
+      outs:
+        - reports/${profile}/detector/${item}: { cache: false }
 
   report:
     foreach: ${mssvdd}

@@ -3,14 +3,21 @@ seed: 0
 
 # cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other methods.
 profiles:
-  tiny: { cheap_grid: tiny, dear_grid: tiny, overrides: [protocol.splits=2, protocol.folds=2] }
+  tiny: { cheap_grid: tiny, dear_grid: tiny, overrides: [protocol.splits=2] }
   standard: { cheap_grid: paper, dear_grid: sample, overrides: [] }
   paper: { cheap_grid: paper, dear_grid: paper, overrides: [] }
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab]
 mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
 
 sensitivity:
   dataset: spectf
   eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]
+
+detector: [defaults]
+detection:
+  sets: [robot, caltech7, ionosphere, handwritten, spectf, breast_cancer, mfeat, msrc, bbcsport, wikipedia]
+  design: [robot, ionosphere, spectf, mfeat, bbcsport] # Every other set; the rest were held out.
+  each_class: [mfeat, msrc, bbcsport, wikipedia]
+  mfeat_views: [[zer, mor], [fou, kar]]

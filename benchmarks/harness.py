@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+import tracemalloc
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -29,6 +30,15 @@ def command_seconds(command, folder, environment=None) -> float:
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
 
     return seconds(call, budget=0)
+
+
+def peak_megabytes(action: Callable) -> int:
+    tracemalloc.start()
+    try:
+        action()
+        return round(tracemalloc.get_traced_memory()[1] / 1e6)
+    finally:
+        tracemalloc.stop()
 
 
 def duration(value: float) -> str:

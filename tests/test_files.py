@@ -59,6 +59,9 @@ def test_spreadsheets_and_parquet_give_them_too(tmp_path):
     frame = pd.read_csv(written(tmp_path, CLEAN), parse_dates=["time"])
     frame.set_index("time").to_parquet(tmp_path / "log.parquet")
     with pd.ExcelWriter(tmp_path / "log.XLSX", engine="openpyxl") as book:
+        pd.DataFrame({"About": ["Hall 3", "Read me"]}).to_excel(
+            book, sheet_name="Cover", index=False
+        )
         frame.to_excel(book, startrow=2, index=False)
         book.sheets["Sheet1"]["A1"] = "Pump log"
     for name in "log.parquet", "log.XLSX":
@@ -101,6 +104,7 @@ def test_views_take_names_in_any_case_and_patterns_of_measurements(tmp_path):
         ("a,b\n1,2\n3,inf\n", "row 3, column 'b': inf is beyond"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8\n", "row 4: 2 cell"),
         ('a,b\n"1,234",2\n"5,678",3\n', "could be a decimal mark or a thousands separator"),
+        ("day,b\nMon,2\nTue,3\nTotal,5\n", "row 4: remove the 'Total' row"),
         ("a,a\n1,2\n", "more than one column is named 'a'"),
     ],
 )

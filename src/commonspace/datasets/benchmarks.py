@@ -1,11 +1,15 @@
 """Readers for the public benchmark files. Each takes the paths that its config lists."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import scipy.io
 from sklearn.datasets import load_breast_cancer
 
 from commonspace.datasets.dataset import Dataset
+from commonspace.datasets.labelled import from_file
 
 _ROBOT_TOKENS = 1 + 15 * 6
 _ROWS_PER_DIGIT = 200
@@ -47,3 +51,27 @@ def mfeat(*paths: Path) -> Dataset:
     """One file for each view, with the digits in order and no label column."""
     views = {path.name.removeprefix("mfeat-"): np.loadtxt(path) for path in paths}
     return Dataset.of(views, np.repeat(np.arange(10), _ROWS_PER_DIGIT))
+
+
+def matlab(path: Path, views: list[str]) -> Dataset:
+    """A multi-view MATLAB file, with names for its views."""
+    data = from_file(str(path))
+    return replace(data, views=dict(zip(views, data.views.values(), strict=True)))
+
+
+def wikipedia(features: Path, train: Path, test: Path, categories: Path) -> Dataset:
+    """The square roots of the histograms, with the given training and test rows pooled."""
+    file = scipy.io.loadmat(features)
+    image, text = (np.sqrt(np.vstack([file[f"{v}_tr"], file[f"{v}_te"]])) for v in "IT")
+    labels = np.concatenate([np.loadtxt(path, usecols=2, dtype=int) for path in (train, test)])
+    names = np.array(categories.read_text().split())
+    return Dataset.of({"image": image, "text": text}, names[labels - 1])
+
+
+def skab(*paths: Path, views: dict[str, list[str]]) -> Dataset:
+    """Time series, one part for each file. The file without labels is all normal."""
+    tables = {path.stem: pd.read_csv(path, sep=";") for path in paths}
+    table = pd.concat(tables)
+    labels = table["anomaly"].fillna(0).astype(int)
+    arrays = {view: table[columns] for view, columns in views.items()}
+    return Dataset.of(arrays, labels, table.index.get_level_values(0))

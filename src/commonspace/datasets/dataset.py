@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -32,6 +32,7 @@ class Dataset:
     parts: np.ndarray  # the file that each row came from; "test" marks a given test set
     name: str = ""
     target: tuple[str, ...] = ()  # the labels that one-class methods describe
+    joined: tuple[int, ...] = ()  # the views' widths before they were concatenated
 
     @classmethod
     def of(
@@ -65,12 +66,18 @@ class Dataset:
     def rows(self, index: np.ndarray) -> Self:
         return replace(self, X=self.X[index], y=self.y[index], parts=self.parts[index])
 
+    def with_views(self, names: Sequence[str]) -> Self:
+        X = np.hstack([self.view(name) for name in names])
+        return replace(self, X=X, views={name: self.views[name] for name in names})
+
     def as_modality(self, modality: str) -> Self:
         """These data with `all` views, with them `concatenated`, or with one view alone."""
         if modality == "all":
             return self
-        X = self.X if modality == "concatenated" else self.view(modality)
-        return replace(self, X=np.ascontiguousarray(X), views={modality: X.shape[1]})
+        if modality == "concatenated":
+            joined = tuple(self.views.values())
+            return replace(self, views={modality: self.X.shape[1]}, joined=joined)
+        return self.with_views([modality])
 
     def save(self, path: Path) -> None:
         """Write the data set. The same data give the same bytes."""

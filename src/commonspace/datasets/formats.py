@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from commonspace.errors import InputError
 
 _OPENING_LINES = 200
 _SEPARATORS = "\t;|,"
+_SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|average|mean):?\s*", re.IGNORECASE)
 _TEXT = pd.StringDtype("pyarrow")
 
 
@@ -45,19 +47,20 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def _numbers(row: Sequence[str]) -> list[bool]:
+    return [bool(re.fullmatch(NUMBER, cell.strip())) for cell in row]
+
+
 def _find_header(path: Path, rows: list[list[str]], width: int) -> tuple[int, list[str] | None]:
     """Where the data start, after any title, and the names in the header if there is one."""
     if not any(map(_filled, rows)):
         raise InputError(f"{path} has no rows of data.")
 
-    def numbers(row: list[str]) -> list[bool]:
-        return [bool(re.fullmatch(NUMBER, cell.strip())) for cell in row]
-
     # A header is at least as full as any row of data, less an unnamed index. A title is not.
     fullest = max(_filled(row[:width]) for row in rows)
     top = next(i for i, row in enumerate(rows) if _filled(row) >= max(fullest - 1, min(fullest, 2)))
     for i in range(top + 1, len(rows)):
-        if any(numbers(rows[i])):
+        if any(_numbers(rows[i])):
             break
         if _filled(rows[i]) > _filled(rows[top]) or fullest == _filled(rows[i]) == 1:
             top = i
@@ -66,14 +69,14 @@ def _find_header(path: Path, rows: list[list[str]], width: int) -> tuple[int, li
     counts = counted in ([str(i + start) for i in range(len(counted))] for start in (0, 1))
     if counts and len(first) > 2:
         return top + 1, first
-    for column, (cell, is_number) in enumerate(zip(first, numbers(first), strict=True)):
+    for column, (cell, is_number) in enumerate(zip(first, _numbers(first), strict=True)):
         under = [row[column].strip() for row in below[:20] if column < len(row)]
         is_word = not is_number and re.match(r"[^\d]*[^\W\d]", cell) and cell.lower() not in NOTHING
         if is_word and any(re.match(r"[-+.,]?\d", text) for text in under):
             return top + 1, first
-    if not any(numbers(first)):
+    if not any(_numbers(first)):
         return top + 1, first
-    return next(i for i, row in enumerate(rows) if len(row) == width and any(numbers(row))), None
+    return next(i for i, row in enumerate(rows) if len(row) == width and any(_numbers(row))), None
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
@@ -89,6 +92,11 @@ def _sheet(path: Path, cells: pd.DataFrame, header: list[str] | None, mark: str 
         if len(blank):
             blank = blank[_is_blank(column if len(blank) == len(cells) else column[blank])]
     cells = cells.drop(index=blank) if len(blank) else cells
+    for i, last in enumerate(cells.iloc[-1].fillna("") if len(cells) else ()):
+        if _SUMMARY.fullmatch(last) and (cells.iloc[:, i] == last).sum() == 1:
+            raise InputError(
+                f"{path}, row {cells.index[-1]}: remove the {last!r} row below the data."
+            )
     kept = [i for i, name in enumerate(given) if name or not _is_blank(cells.iloc[:, i]).all()]
     names = [given[i] or (f"Unnamed {i + 1}" if header else str(i + 1)) for i in kept]
     notes = () if header else (f"{path} has no header, so its columns are named 1, 2, ...",)
@@ -165,17 +173,18 @@ def _delimited(path: Path) -> Sheet:
 
 
 def _spreadsheet(path: Path) -> Sheet:
-    """The first sheet that has anything in it."""
+    """The first sheet with two rows that hold numbers, which a cover sheet does not have."""
     with pd.ExcelFile(path, engine="calamine") as book:
-        sheets = (
-            pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-            for name in book.sheet_names
-        )
-        cells = next((sheet for sheet in sheets if not sheet.empty), pd.DataFrame())
-    cells = cells.astype(_TEXT).set_axis(cells.index + 1)
-    opening = cells.head(_OPENING_LINES).fillna("").to_numpy().tolist()
+        for name in book.sheet_names:
+            cells = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+            cells = cells.astype(_TEXT).set_axis(cells.index + 1)
+            opening = cells.head(_OPENING_LINES).fillna("").to_numpy().tolist()
+            if sum(any(_numbers(row)) for row in opening) >= min(2, max(1, len(opening) - 1)):
+                break
+        notes = (f"{path}: read the sheet {name!r}.",) * (len(book.sheet_names) > 1)
     start, header = _find_header(path, opening, cells.shape[1])
-    return _sheet(path, cells.iloc[start:].replace("", None), header, None)
+    sheet = _sheet(path, cells.iloc[start:].replace("", None), header, None)
+    return replace(sheet, notes=notes + sheet.notes)
 
 
 def _parquet(path: Path) -> Sheet:

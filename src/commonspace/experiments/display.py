@@ -40,17 +40,19 @@ def show(result: Result) -> None:
         **study.names, details=details
     )
 
+    metrics = [metric for metric in task.metrics if summary[metric].notna().any()]
     if len(summary) == 1:
         scores = pd.DataFrame({"": ["mean", "std"] if n_splits > 1 else ["test"]})
-        for metric in task.metrics:
+        for metric in metrics:
             values = summary.loc[0, [metric, f"{metric}_std"]].iloc[: len(scores)]
             scores[metric] = [f"{value:.3f}" for value in values]
     else:
         scores = summary[[*varying, *task.keys]].copy()
-        for metric in task.metrics:
+        for metric in metrics:
             scores[metric] = summary[metric].map("{:.3f}".format)
             if n_splits > 1:
                 scores[metric] += summary[f"{metric}_std"].map(" ± {:.3f}".format)
+            scores[metric] = scores[metric].where(summary[metric].notna(), "")
     _print(console, f"{title}\nTest scores over {n_splits} split{'s' * (n_splits > 1)}", scores)
 
     if study.splits[0].folds:

@@ -68,7 +68,7 @@ class Stage:
             "settings_covered": sum(result.search.covered for result in results),
             "fits_computed": sum(result.search.fits for result in results),
             "pieces_resumed": store.resumed,
-            "data_sha256": studies[0].data.checksum,
+            "data_sha256": {study.data.name: study.data.checksum for study in reversed(studies)},
         }
         (self.folder / "run.json").write_text(json.dumps(record, indent=2) + "\n")
         store.discard()

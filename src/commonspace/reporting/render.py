@@ -97,6 +97,7 @@ def save_figure(figure: Figure, target: Path | IO[bytes]) -> None:
         "grid.color": "#e6e6e6",
         "legend.frameon": False,
         "font.size": 9,
+        "text.parse_math": False,
     }
     with matplotlib.rc_context(style):
         canvas = Canvas(figure.inches, dpi=110, layout="constrained")

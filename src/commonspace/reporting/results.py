@@ -19,6 +19,20 @@ _TITLES = {
     "ssvdd": "S-SVDD",
     "svdd": "SVDD",
     "ocsvm": "OC-SVM",
+    "mfeat": "mfeat, six views",
+    "mfeat_zer_mor": "mfeat, zer + mor",
+    "mfeat_fou_kar": "mfeat, fou + kar",
+    "msrc": "MSRC",
+    "bbcsport": "BBCSport",
+    "wikipedia": "Wikipedia",
+    "skab": "SKAB",
+    "detector": "Detector",
+    "oneclasssvm": "OneClassSVM",
+    "isolationforest": "IsolationForest",
+    "lof": "LOF",
+    "knn": "kNN",
+    "ledoitwolf": "Ledoit-Wolf",
+    "ecod": "ECOD",
 }
 
 

@@ -1,0 +1,42 @@
+"""What `fit` and `score` both make of their arguments."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from commonspace.errors import InputError
+
+
+def named(options: Sequence[str]) -> dict[str, str]:
+    """The `--view NAME=VALUE` options."""
+    views: dict[str, str] = {}
+    for option in options:
+        name, _, value = option.partition("=")
+        if not (name and value):
+            raise InputError(f"--view {option!r} should be NAME=COLUMNS or NAME=FILE.")
+        if name in views:
+            raise InputError(f"--view {name} is given twice. Separate its columns by commas.")
+        views[name] = value
+    return views
+
+
+def view_files(files: Sequence[Path], views: dict[str, str]) -> dict[str, Path]:
+    """One file for each view, named by `--view` or after the file."""
+    if bool(files) == bool(views):
+        raise InputError("Give one file, several files, or --view NAME=FILE for each view.")
+    paths = {path.stem: path for path in files} or {k: Path(v) for k, v in views.items()}
+    if len(paths) < len(files):
+        raise InputError("Two files have the same name. Name the views with --view NAME=FILE.")
+    return paths
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Refuse, before any work, to write over an input or where no file can be."""
+    for number, output in enumerate(outputs):
+        for other in (*inputs, *outputs[:number]):
+            both_exist = output.exists() and other.exists()
+            if output.samefile(other) if both_exist else output.resolve() == other.resolve():
+                raise InputError(f"Writing {output} would overwrite {other}. Choose another name.")
+        if output.exists() and not output.is_file():
+            raise InputError(f"Cannot write {output}: it is not a plain file.")
+        if not output.resolve().parent.is_dir():
+            raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist.")

@@ -1,0 +1,61 @@
+"""`commonspace fit`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from commonspace.cli.arguments import check_outputs, named, view_files
+from commonspace.datasets.selection import Selection
+from commonspace.detection.detector import Detector
+from commonspace.errors import InputError
+from commonspace.persistence import save
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f", and {len(names) - 30} more" * (len(names) > 30)
+    return ", ".join(names[:30]) + more
+
+
+def fit(
+    files: Sequence[Path], options: Sequence[str], ignore: Sequence[str], rate: float, output: Path
+) -> None:
+    views = named(options)
+    if len(files) == 1:
+        check_outputs([output], files)
+        selection = Selection.from_table(files[0], {k: [v] for k, v in views.items()}, ignore)
+        columns = selection.columns
+    else:
+        paths = view_files(files, views)
+        check_outputs([output], list(paths.values()))
+        selection = Selection.from_files(paths, ignore)
+        # Separate files often use the same column names.
+        columns = {v: [f"{v}/{name}" for name in names] for v, names in selection.columns.items()}
+    for name in ignore:
+        if not any(sheet.has(name) for sheet in selection.files):
+            selection.files[0].position(name)
+
+    names = [name for view in columns.values() for name in view]
+    table = pd.DataFrame(np.hstack(list(selection.arrays().values())), columns=names, copy=False)
+    table = table.loc[:, ~table.columns.duplicated()]
+    rows = table.dropna(how="all")
+    source = ", ".join(str(sheet.path) for sheet in selection.files)
+    try:
+        detector = Detector(columns, rate).fit(rows)
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from error
+    save(detector, output)
+
+    for sheet in selection.files:
+        print(*sheet.notes, sep="\n", end="\n" * bool(sheet.notes))
+    print(f"Fitted on {len(rows):,} rows of {source}, for a false-alarm rate of {rate:g}.")
+    for view, taken in selection.columns.items():
+        print(f"View {view}: {_listed(taken)}")
+    if unused := list(selection.carried()):
+        print(f"Not used: {_listed(unused)}")
+    if skipped := len(table) - len(rows):
+        print(f"Skipped {skipped:,} row(s) with no measurement.")
+    if detector.n_empty_cells_:
+        print(f"Filled {detector.n_empty_cells_:,} empty cell(s).")
+    print(f"Wrote {output}")

@@ -1,0 +1,121 @@
+"""`commonspace score`."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import pyarrow.csv
+
+from commonspace.cli.arguments import check_outputs, named, view_files
+from commonspace.datasets.formats import read_sheet
+from commonspace.datasets.numbers import NUMBER
+from commonspace.datasets.selection import Selection
+from commonspace.detection.detector import Detector
+from commonspace.errors import InputError
+from commonspace.files import atomic
+from commonspace.persistence import load
+
+
+def _select(detector: Detector, files: Sequence[Path], views: dict[str, str]) -> Selection:
+    """The model's columns in the given files."""
+    names = [str(name) for name in detector.views_.names]
+    wanted = [list(detector.feature_names_in_[index]) for index in detector.views_.columns]
+    columns = dict(zip(names, wanted, strict=True))
+    apart = all(c.startswith(f"{view}/") for view in columns for c in columns[view])
+    if len(files) == 1 and not views and not (apart and len(names) == 1):
+        sheet = read_sheet(files[0])
+        if not apart or sheet.has(wanted[0][0]):
+            return Selection(dict.fromkeys(names, sheet), columns)
+    paths = view_files(files, views)
+    if len(files) == len(names) and set(paths) != set(names):
+        hinted = {n: [f for f in files if n.casefold() in f.stem.casefold()] for n in names}
+        by_name = {name: found[0] for name, found in hinted.items() if len(found) == 1}
+        clear = len(set(by_name.values())) == len(names)
+        paths = by_name if clear else dict(zip(names, files, strict=True))
+    if set(paths) != set(names):
+        raise InputError(
+            f"The model needs a file for each view, in this order: {', '.join(names)}."
+        )
+    bare = {v: [c.removeprefix(f"{v}/" * apart) for c in columns[v]] for v in columns}
+    return Selection({view: read_sheet(paths[view]) for view in names}, bare)
+
+
+def _assess(detector: Detector, selection: Selection) -> pd.DataFrame:
+    """A row for every input row. One with no measurement has no score."""
+    X = np.full((len(selection.files[0].cells), detector.n_features_in_), np.nan)
+    for index, values in zip(detector.views_.columns, selection.arrays().values(), strict=True):
+        X[:, index] = values
+    empty = np.isnan(X[:, np.unique(np.concatenate(detector.views_.columns))])
+    if empty.all():
+        raise InputError(f"{selection.files[0].path} has no measurement in any row.")
+    table = pd.DataFrame(X, columns=detector.feature_names_in_, copy=False)
+    scores = detector.assess(table[~empty.all(axis=1)])
+    scores["blame"] = scores["blame"].astype("string").where(scores["alarm"])
+    scores = scores.astype({"alarm": "Int8"}).reindex(table.index)
+    return scores.assign(empty_cells=empty.sum(axis=1))
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells
+    cells = cells.astype("string")
+    risky = cells.str.match(r"\s*[=+\-@]|[\t\r]") & ~cells.str.fullmatch(rf"\s*(?:{NUMBER})\s*")
+    return cells.mask(risky.fillna(False), "'" + cells)
+
+
+def _write(carried: pd.DataFrame, scores: pd.DataFrame, path: Path) -> None:
+    taken = {*carried, *scores}
+    names = []
+    for name in carried:
+        while name in scores or (name in taken and name not in carried):
+            name += "_input"
+        names.append(name)
+    columns = [_as_text(cells) for table in (carried, scores) for _, cells in table.items()]
+    header = _as_text(pd.Series([*names, *scores])).tolist()
+    pyarrow.csv.write_csv(pyarrow.table(list(map(pyarrow.array, columns)), header), path)
+
+
+def score(
+    model: Path,
+    files: Sequence[Path],
+    options: Sequence[str],
+    rate: float | None,
+    output: Path,
+    report: Path | None,
+) -> None:
+    views, outputs = named(options), [output, *filter(None, [report])]
+    check_outputs(outputs, [model, *files, *map(Path, views.values())])
+    detector = load(model)
+    if not isinstance(detector, Detector) or not hasattr(detector, "feature_names_in_"):
+        raise InputError(f"{model} is not a Detector that was fitted on named columns.")
+    if rate is not None:
+        detector.set_params(false_alarm_rate=rate)
+    threshold = detector.offset_
+    selection = _select(detector, files, views)
+    scores = _assess(detector, selection)
+
+    with ExitStack() as writing:  # Neither file appears unless both are complete.
+        _write(selection.carried(), scores, writing.enter_context(atomic(output)))
+        if report:
+            from commonspace.cli.report import alarm_report
+
+            page = alarm_report(selection, scores, threshold)
+            writing.enter_context(atomic(report)).write_text(page, encoding="utf-8")
+
+    judged, alarms = scores["alarm"].count(), scores["alarm"].sum()
+    print(
+        f"{alarms:,} alarm(s) in {judged:,} rows ({alarms / judged:.1%}); normal rows alone "
+        f"would raise about {100 * detector.false_alarm_rate:g}%."
+    )
+    if alarms:
+        shares = scores["blame"].value_counts(normalize=True)
+        print("To blame:", ", ".join(f"{view} {share:.0%}" for view, share in shares.items()))
+    if empty := scores["empty_cells"].sum():
+        print(
+            f"{empty:,} empty cell(s); {len(scores) - judged:,} row(s) had no measurement at all."
+        )
+    print("Wrote", " and ".join(map(str, outputs)))

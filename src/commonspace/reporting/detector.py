@@ -1,0 +1,99 @@
+"""The tables that set `Detector` beside its peers."""
+
+import pandas as pd
+
+from commonspace.reporting.items import Cell, Section, Table, number
+from commonspace.reporting.results import Results, title
+
+_RATES = {
+    "false_alarms": ("false alarms", "all views"),
+    "false_alarms_lacking": ("false alarms", "one lacking"),
+    "detected": ("alarms", "outliers"),
+    "blame_noisy": ("right view blamed", "noisy"),
+    "blame_swapped": ("right view blamed", "swapped"),
+}
+
+
+def _with_models(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(model=rows["variant"].where(rows["variant"] != "", rows["method"]))
+
+
+def _means(rows: pd.DataFrame, index: str, metric: str) -> pd.DataFrame:
+    return rows.pivot_table(metric, index, "model", sort=False)
+
+
+def _contest(name: str, heading: str, note: str, values: pd.DataFrame, lower: bool) -> Table:
+    """A column for each detector, and how ours stands to the best of the others."""
+    rows = []
+    for label, row in values.iterrows():
+        best, peers = row.min() if lower else row.max(), row.drop("detector")
+        cells = [number(v, ".3f", bold=round(v, 3) == round(best, 3)) for v in row]
+        ours = row["detector"]
+        margin = number(ours / peers.min()) if lower else number(ours - peers.max(), "+.3f")
+        rows.append([Cell(title(str(label))), *cells, margin])
+    labels = ["data set", *map(title, values), "ratio to best peer" if lower else "Δ best peer"]
+    return Table(name, heading, note, [("", label) for label in labels], rows)
+
+
+def section(results: Results) -> Section:
+    rows, note = _with_models(results.table("splits")), results.profile_note
+    halves = results.table("halves").set_index("dataset")["half"]
+    auc = _means(rows, "dataset", "auc").loc[halves.index]
+    blocks = [
+        pd.concat([part, part.mean().to_frame(f"mean, {half} half").T])
+        for half, part in auc.groupby(halves)
+    ]
+    ranking = pd.concat([*blocks, auc.mean().to_frame("mean, all").T])
+    swapped = 1 - _means(rows[rows["dataset"].str.startswith("mfeat")], "dataset", "swapped_auc")
+    swapped.loc["mean"] = swapped.mean()
+
+    ours = (
+        rows[rows["model"] == "detector"].groupby("dataset")[list(_RATES)].mean().loc[halves.index]
+    )
+    ours.loc["mean"] = ours.mean()
+    rates = [[Cell(title(str(k))), *(number(v, ".3f") for v in row)] for k, row in ours.iterrows()]
+    skab = _with_models(results.table("skab"))
+    faulty = skab.dropna(subset="auc").assign(dataset="skab")
+    pump = faulty[faulty["model"] == "detector"][["detected", "false_alarms"]].mean()
+    calm = skab[skab["auc"].isna()]["false_alarms"].mean()
+
+    items = [
+        _contest(
+            "auc",
+            "AUC, defaults against defaults",
+            "The design was settled on the first half, before the second was run. Rows are "
+            f"distinct. Sets of many classes take each in turn as normal. {note}",
+            ranking,
+            lower=False,
+        ),
+        _contest(
+            "swapped",
+            "1 - AUC on rows with one view taken from another class",
+            f"Lower is better. These sets are in the design half. {note}",
+            swapped,
+            lower=True,
+        ),
+        Table(
+            "alarms",
+            "Detector's alarms at a false-alarm rate of 0.05",
+            "Shares of unseen rows. Blame is the share of alarms that name the one view that was "
+            f"given noise of three standard deviations, or taken from another class. {note}",
+            [("", "data set"), *_RATES.values()],
+            rates,
+        ),
+        _contest(
+            "skab",
+            "AUC on the SKAB pump",
+            "Each of the 16 valve recordings is fitted on its first 400 rows and scored on the "
+            f"rest. Detector raises alarms on {pump['detected']:.0%} of the faulty rows, and on "
+            f"{pump['false_alarms']:.0%} of the rows labelled normal. Fitted on the first half of "
+            f"the fault-free recording, it raises them on {calm:.0%} of the second. The pump "
+            f"drifts, so later rows are not like the training rows. {note}",
+            _means(faulty, "dataset", "auc"),
+            lower=False,
+        ),
+    ]
+    text = (
+        "Every detector sees normal rows only. The peers get the standardised views side by side."
+    )
+    return Section("Detector", text, items)
