@@ -51,6 +51,17 @@ stages:
       outs:
         - results/${profile}/mssvdd/${item}: { cache: false }
 
+  report:
+    foreach: ${mssvdd}
+    do:
+      cmd: ${stage} report mssvdd ${item}
+      deps:
+        - data/published
+        - results/${profile}/mssvdd/${item}
+        - ${src}/reporting
+      outs:
+        - reports/${profile}/mssvdd/${item}: { cache: false }
+
   evaluate_detector:
     foreach: ${detector}
     do:
@@ -93,21 +104,48 @@ stages:
       outs:
         - reports/${profile}/detector/${item}: { cache: false }
 
-  report:
-    foreach: ${mssvdd}
+  evaluate_crossmodal:
+    foreach: ${crossmodal}
     do:
-      cmd: ${stage} report mssvdd ${item}
+      cmd: ${stage} evaluate crossmodal ${item}
+      params: [profile, seed, "profiles.${profile}"]
       deps:
-        - data/published
-        - results/${profile}/mssvdd/${item}
+        - data/prepared/${item}.npz
+        - conf/method/cca.yaml
+        - conf/method/cfa.yaml
+        - conf/method/logistic.yaml
+        - conf/method/supcfa.yaml
+        - conf/method/supcfa_untuned.yaml
+        - conf/method/svm.yaml
+        - conf/protocol/tenfold.yaml
+        - ${src}/crossmodal
+        - ${src}/experiments
+        - ${src}/kernels.py
+        - ${src}/labels.py
+        - ${src}/pipeline/crossmodal.py
+        - ${src}/pipeline/stage.py
+        - ${src}/rows.py
+        - ${src}/solvers
+        - ${src}/views.py
+      outs:
+        - results/${profile}/crossmodal/${item}: { cache: false }
+
+  report_crossmodal:
+    foreach: ${crossmodal}
+    do:
+      cmd: ${stage} report crossmodal ${item}
+      deps:
+        - results/${profile}/crossmodal/${item}
         - ${src}/reporting
       outs:
-        - reports/${profile}/mssvdd/${item}: { cache: false }
+        - reports/${profile}/crossmodal/${item}: { cache: false }
 
   summarise:
     cmd: ${stage} summarise
     deps:
       - data/published
+      - results/${profile}/crossmodal
+      - results/${profile}/detector
       - results/${profile}/mssvdd
       - ${src}/pipeline/publish.py
       - ${src}/reporting

@@ -8,12 +8,14 @@ profiles:
   paper: { cheap_grid: paper, dear_grid: paper, overrides: [] }
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair]
 mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
 
 sensitivity:
   dataset: spectf
   eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]
+
+crossmodal: [wikipedia, mfeat_pair]
 
 detector: [defaults]
 detection:

@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 from commonspace import Detector
 from commonspace.detection.folds import folds
-from commonspace.views import Blocks
 from commonspace.experiments.peers import ShrunkDistance
 from commonspace.kernels import Kernel, KernelMap
+from commonspace.views import Blocks
 from conftest import correlated_views
 
 WIDTHS = [5, 4, 6]

@@ -14,10 +14,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from commonspace import MSSVDD, SSVDD, SVDD, Detector, stack_views
+from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, SupCFA, stack_views
 from commonspace.rows import Distinct
 
 ESTIMATORS = [
+    CFA(),
+    CFA(kernel="rbf"),
+    SupCFA(),
+    SupCFA(kernel="rbf"),
     Detector(false_alarm_rate=0.25),
     SVDD(),
     SVDD(kernel="rbf"),

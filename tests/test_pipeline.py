@@ -17,6 +17,7 @@ import yaml
 
 from commonspace.datasets.download import MIRROR
 from commonspace.experiments.tracking import Tracker
+from commonspace.pipeline.publish import FAMILIES
 from commonspace.reporting.results import read_csv
 from conftest import ROOT
 
@@ -51,6 +52,8 @@ def clone(tmp_path_factory):
     if not os.environ.get(MIRROR):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}
         params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}
+        for family in set(FAMILIES) - {"mssvdd"}:
+            (clone / "results/tiny" / family).mkdir(parents=True)
     (clone / "params.yaml").write_text(yaml.safe_dump(params))
     call(clone, "git", "init", "-q")
     call(clone, "git", "config", "user.name", "Tests")

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from commonspace.crossmodal.cfa import CFA as CFA
+    from commonspace.crossmodal.cfa import SupCFA as SupCFA
     from commonspace.detection.detector import Detector as Detector
     from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
@@ -16,6 +18,8 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that a command's --help need not wait for scikit-learn and Numba.
 _MODULES = {
+    "CFA": "crossmodal.cfa",
+    "SupCFA": "crossmodal.cfa",
     "Detector": "detection.detector",
     "load": "persistence",
     "save": "persistence",

@@ -1,6 +1,6 @@
 """Kernels, and the explicit feature maps that let linear methods use them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -12,6 +12,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from commonspace.rows import Scaler, eigenpairs, weighted_mean, weighted_variance
 from commonspace.solvers.linalg import squared_distances
 from commonspace.solvers.simd import as_columns
+from commonspace.views import Blocks
 
 KERNEL_CONSTRAINTS: dict[str, list[Any]] = {
     "kernel": [StrOptions(set(kernel_metrics())), callable],
@@ -204,6 +205,7 @@ class ViewMap:
         cls,
         rows: np.ndarray,
         counts: np.ndarray,
+        most_exact: int = MOST_EXACT_ROWS,
         *,
         standardize: bool,
         kernel: Any,
@@ -215,7 +217,7 @@ class ViewMap:
             return cls(scaler, None)
         rows = scaler(rows)
         fitted = Kernel.fit(kernel, sigma, rows, counts)
-        return cls(scaler, KernelMap.fit(fitted, rows, counts))
+        return cls(scaler, KernelMap.fit(fitted, rows, counts, most_exact))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self.kernel_map(self.scaler(rows)) if self.kernel_map else self.scaler(rows)
@@ -225,3 +227,13 @@ class ViewMap:
         if self.kernel_map:
             return self.kernel_map(self.scaler(rows), projection)
         return self.scaler(rows) @ projection.T
+
+
+def project_views(
+    blocks: Blocks, maps: Sequence[ViewMap], projections: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """Each view's rows in the common space; NaN where a row lacks the view."""
+    return [
+        blocks.spread(m, view_map.project(blocks.rows_with(m), projection))
+        for m, (view_map, projection) in enumerate(zip(maps, projections, strict=True))
+    ]

@@ -28,6 +28,8 @@ _CLASSES = {
     "SSVDD": "oneclass.mssvdd",
     "MSSVDD": "oneclass.mssvdd",
     "Detector": "detection.detector",
+    "CFA": "crossmodal.cfa",
+    "SupCFA": "crossmodal.cfa",
     "Agreement": "detection.evidence",
     "Evidence": "detection.evidence",
     "ViewModel": "detection.evidence",

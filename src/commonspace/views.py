@@ -96,6 +96,14 @@ class Blocks:
         return result
 
 
+def average(points: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
+    """The mean of each row's points, one from each view that it has."""
+    total = np.zeros(points[0].shape)
+    for own, has in zip(points, present.T, strict=True):
+        total += own if has.all() else np.where(has[:, None], own, 0)
+    return total / present.sum(axis=1, keepdims=True)
+
+
 def _positions(view: Any, columns: Any, n_columns: int, labels: Sequence[Any] | None) -> np.ndarray:
     if isinstance(columns, slice):
         columns = range(n_columns)[columns]

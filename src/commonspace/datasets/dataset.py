@@ -48,6 +48,13 @@ class Dataset:
         return np.isin(self.y, self.target)
 
     @property
+    def present(self) -> np.ndarray:
+        """(rows, views): whether the row has the view."""
+        return np.column_stack(
+            [~np.isnan(self.view(name)[:, 0].reshape(len(self.X), -1)[:, 0]) for name in self.views]
+        )
+
+    @property
     def checksum(self) -> str:
         """The SHA-256 of everything that a result can depend on."""
         digest = hashlib.sha256(repr((self.X.shape, self.views, self.target)).encode())

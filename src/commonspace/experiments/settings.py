@@ -94,7 +94,7 @@ def expand(
         for regularizer in regularizers:
             axes = {key: listed(value) for key, value in (variants[variant] | shared).items()}
             if len(sizes := axes.get("n_components", ())) > 1:
-                axes["n_components"] = [d for d in sizes if d < width_limit] or [min(sizes)]
+                axes["n_components"] = [d for d in sizes if (d or 0) < width_limit] or [min(sizes)]
             if regularizer:
                 axes["regularizer"] = [regularizer]
             if regularizer in WITHOUT_BETA:

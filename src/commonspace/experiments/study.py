@@ -54,7 +54,10 @@ class Study:
         if method.get("scale"):
             estimator = make_pipeline(StandardScaler(), estimator)
         splitting = {key: protocol[key] for key in _SPLITTING}
-        if not protocol["folds"] and len(candidates) > len({c.variant for c in candidates}):
+        cells = {tuple(getattr(c, label) for label in protocol["separately"]) for c in candidates}
+        if len(cells) == len(candidates):  # There is nothing to choose.
+            splitting["folds"] = 0
+        elif not protocol["folds"]:
             raise InputError("Choosing among settings needs protocol.folds of 2 or more.")
         splits = make_splits(data, task.strata(data), config["seed"], **splitting)
         return cls(config, data, modality, task, estimator, candidates, splits)

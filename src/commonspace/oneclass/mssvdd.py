@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from commonspace.kernels import project_views
 from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.decisions import check_decision, decide
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
@@ -65,13 +66,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spher
         return len(self.components_) * len(self.center_)
 
     def _project(self, X: ArrayLike) -> list[np.ndarray]:
-        blocks = read(self, X)
-        return [
-            blocks.spread(m, view_map.project(blocks.rows_with(m), projection))
-            for m, (view_map, projection) in enumerate(
-                zip(self.maps_, self.components_, strict=True)
-            )
-        ]
+        return project_views(read(self, X), self.maps_, self.components_)
 
     def _closeness(self, X: ArrayLike) -> np.ndarray:
         return -np.array([squared_distances_from(Y, self.center_) for Y in self._project(X)]).T

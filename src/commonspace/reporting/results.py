@@ -25,6 +25,7 @@ _TITLES = {
     "msrc": "MSRC",
     "bbcsport": "BBCSport",
     "wikipedia": "Wikipedia",
+    "mfeat_pair": "mfeat, fou + kar",
     "skab": "SKAB",
     "detector": "Detector",
     "oneclasssvm": "OneClassSVM",

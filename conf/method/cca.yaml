@@ -1,0 +1,8 @@
+# CCA, then one linear SVM on the projections of all views. A null n_components is the most.
+defaults:
+  - override /protocol@_global_.protocol: tenfold
+name: cca
+_target_: commonspace.experiments.classifiers.ProjectedSVM
+whiten: true
+n_components: [null, 9]
+C: [1.0e-3, 0.1]

@@ -1,0 +1,10 @@
+# CFA, then one linear SVM on the projections of all views. A null n_components is the most.
+defaults:
+  - override /protocol@_global_.protocol: tenfold
+name: cfa
+_target_: commonspace.experiments.classifiers.ProjectedSVM
+variant: ${protocol.choices}
+variants:
+  linear: { n_components: [null, 9] }
+  kernel: { kernel: rbf, n_components: [10, 40] }
+C: [1.0e-3, 0.1]

@@ -1,0 +1,6 @@
+# A separate RBF SVM for each view, with scikit-learn's defaults.
+defaults:
+  - override /protocol@_global_.protocol: tenfold
+name: svm
+_target_: commonspace.experiments.classifiers.Separate
+model: svm

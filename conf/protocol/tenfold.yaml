@@ -1,0 +1,12 @@
+# Ten-fold cross-validation of classifiers, with settings chosen inside each training part.
+name: tenfold
+task: commonspace.experiments.crossmodal.CrossModal
+splits: 10
+test_size: null
+given_split: false
+folds: 3
+group_equal_rows: false
+choices: default
+separately: [variant]
+standardize: true
+budget: null

@@ -1,0 +1,1 @@
+"""Classifying and retrieving across views: CFA and SupCFA."""

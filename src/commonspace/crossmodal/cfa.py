@@ -1,0 +1,196 @@
+"""Cross-modal factor analysis, and its supervised form."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from commonspace.base import Estimator
+from commonspace.crossmodal.features import Features, common_factors
+from commonspace.crossmodal.published import alternate
+from commonspace.kernels import KERNEL_CONSTRAINTS, project_views
+from commonspace.labels import encode, require_two_classes
+from commonspace.solvers.squared_hinge import Objective, minimise
+from commonspace.views import Blocks, ViewSpec, average, read, read_training
+
+_COUPLING = {"ovr": 0.01, "published": 100.0}
+
+
+class FactorEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """One orthonormal projection for each view, into a space where the views agree."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KERNEL_CONSTRAINTS,
+        "views": [None, "array-like", Mapping],
+        "n_components": [None, Interval(Integral, 1, None, closed="left")],
+    }
+    _fitted = "components_"
+
+    def _start(self, blocks: Blocks) -> tuple[Features, list[list[np.ndarray]], list[np.ndarray]]:
+        """The features, their cross-products, and CFA's projections."""
+        shaping = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
+        features = Features.fit(blocks, **shaping)
+        self.maps_ = features.maps
+        d, S = features.dimension(self.n_components, self.views_), features.scatter()
+        return features, S, common_factors(features, S, d)
+
+    def _finish(self, projections: list[np.ndarray]) -> Self:
+        self.components_ = [np.ascontiguousarray(projection.T) for projection in projections]
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The views' projections side by side; NaN where a row lacks the view."""
+        return np.hstack(project_views(read(self, X), self.maps_, self.components_))
+
+    @property
+    def _n_features_out(self) -> int:
+        return sum(map(len, self.components_))
+
+
+class CFA(FactorEstimator):
+    """Cross-modal factor analysis (Li, Dimitrova, Li and Sethi, 2003).
+
+        minimise  |X_1 Ω_1 − X_2 Ω_2|²    over orthonormal Ω_1, Ω_2
+
+    As is usual, the projections are the leading singular vectors of `X_1ᵀ X_2`. With one view
+    this is PCA. With more than two, they come from the block matrix of all cross-products.
+
+    Parameters
+    ----------
+    views : list of int, mapping or None
+        As in `MSSVDD`.
+    n_components : int, optional
+        The dimension of the common space. By default the lowest rank of a view.
+    kernel, sigma, standardize
+        As in `SVDD`, for each view. The features are always centred.
+
+    Attributes
+    ----------
+    components_ : list of ndarray of shape (n_components, n_view_features)
+    """
+
+    def __init__(
+        self,
+        views: ViewSpec = None,
+        n_components: int | None = None,
+        kernel: str | Callable[..., Any] = "linear",
+        sigma: float | str = "scale",
+        standardize: bool = True,
+    ) -> None:
+        self.views = views
+        self.n_components = n_components
+        self.kernel = kernel
+        self.sigma = sigma
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        self._start_fit()
+        return self._finish(self._start(read_training(self, X, self.views))[2])
+
+
+class SupCFA(ClassifierMixin, FactorEstimator):
+    """Supervised CFA: one linear classifier in the common space, for any single view.
+
+        minimise  ½|W|² + C1 Σ_m loss(X_m Ω_m W, y) + C2 Σ_m<n |X_m Ω_m − X_n Ω_n|²
+
+    Parameters
+    ----------
+    views, n_components, kernel, sigma, standardize
+        As in `CFA`.
+    C1 : float, optional
+        The weight of the loss. By default the inverse of the features' mean squared length.
+    C2 : float, optional
+        The weight of the views' distance from each other. By default `C1 / 100`, and for the
+        published loss `100 * C1`.
+    h : float
+        The margin.
+    loss : {"ovr", "published"}
+        A one-against-rest squared hinge with an intercept, whose objective never rises; or the
+        paper's `max(0, h − f yᵀ)` and its alternation, which take exactly two views.
+    max_iter : int
+        The most iterations. They end sooner if the objective stops changing.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    components_ : list of ndarray of shape (n_components, n_view_features)
+    coef_ : ndarray of shape (n_classes, n_components)
+    intercept_ : ndarray of shape (n_classes,)
+    objective_history_ : ndarray of shape (n_iter_,)
+    n_iter_ : int
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **FactorEstimator._parameter_constraints,
+        "C1": [None, Interval(Real, 0, None, closed="neither")],
+        "C2": [None, Interval(Real, 0, None, closed="left")],
+        "h": [Interval(Real, 0, None, closed="neither")],
+        "loss": [StrOptions({"ovr", "published"})],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        views: ViewSpec = None,
+        n_components: int | None = None,
+        C1: float | None = None,
+        C2: float | None = None,
+        h: float = 1.0,
+        loss: str = "ovr",
+        max_iter: int = 100,
+        kernel: str | Callable[..., Any] = "linear",
+        sigma: float | str = "scale",
+        standardize: bool = True,
+    ) -> None:
+        self.views = views
+        self.n_components = n_components
+        self.C1 = C1
+        self.C2 = C2
+        self.h = h
+        self.loss = loss
+        self.max_iter = max_iter
+        self.kernel = kernel
+        self.sigma = sigma
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._start_fit()
+        blocks = read_training(self, X, self.views)
+        self.classes_, labels = encode(y, len(blocks.present))
+        require_two_classes(self.classes_)
+        if self.loss == "published" and len(self.views_) != 2:
+            raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')
+        features, S, start = self._start(blocks)
+        Y = 2.0 * (labels[:, None] == np.arange(len(self.classes_))) - 1
+        Ys = [Y[has] for has in blocks.present.T]
+        length = sum(np.vdot(F, F) for F in features.arrays) / blocks.present.sum()
+        C1 = float(self.C1 or 1 / (length or 1))
+        C2 = float(C1 * _COUPLING[self.loss] if self.C2 is None else self.C2)
+        problem = Objective(features.arrays, Ys, S, C1, C2, float(self.h), start[0].shape[1])
+        result = (minimise if self.loss == "ovr" else alternate)(problem, start, self.max_iter)
+        self.coef_, self.intercept_ = (
+            np.ascontiguousarray(result.weights.T),
+            result.intercept.copy(),
+        )
+        self.objective_history_ = result.objective_history
+        self.n_iter_ = len(result.objective_history)
+        return self._finish(result.projections)
+
+    def _scores(self, X: ArrayLike) -> np.ndarray:
+        blocks = read(self, X)
+        points = average(project_views(blocks, self.maps_, self.components_), blocks.present)
+        return points @ self.coef_.T + self.intercept_
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Each class's score, averaged over a row's views. Two classes give one column."""
+        scores = self._scores(X)
+        return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The best-scoring class, from whichever views a row has."""
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
