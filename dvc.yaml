@@ -140,12 +140,51 @@ stages:
       outs:
         - reports/${profile}/crossmodal/${item}: { cache: false }
 
+  evaluate_discriminant:
+    foreach: ${discriminant}
+    do:
+      cmd: ${stage} evaluate discriminant ${item}
+      params: [profile, seed, "profiles.${profile}"]
+      deps:
+        - data/prepared/${item}.npz
+        - conf/method/2dlda.yaml
+        - conf/method/2dmvda.yaml
+        - conf/method/2dmvidda.yaml
+        - conf/method/ilda.yaml
+        - conf/method/mvda.yaml
+        - conf/method/mvidda.yaml
+        - conf/method/vidmvda.yaml
+        - conf/protocol/batch.yaml
+        - conf/protocol/sample_steps.yaml
+        - conf/protocol/tenfold.yaml
+        - conf/protocol/view_steps.yaml
+        - ${src}/discriminant
+        - ${src}/experiments
+        - ${src}/labels.py
+        - ${src}/pipeline/discriminant.py
+        - ${src}/pipeline/stage.py
+        - ${src}/views.py
+      outs:
+        - results/${profile}/discriminant/${item}: { cache: false }
+
+  report_discriminant:
+    foreach: ${discriminant}
+    do:
+      cmd: ${stage} report discriminant ${item}
+      deps:
+        - data/published
+        - results/${profile}/discriminant/${item}
+        - ${src}/reporting
+      outs:
+        - reports/${profile}/discriminant/${item}: { cache: false }
+
   summarise:
     cmd: ${stage} summarise
     deps:
       - data/published
       - results/${profile}/crossmodal
       - results/${profile}/detector
+      - results/${profile}/discriminant
       - results/${profile}/mssvdd
       - ${src}/pipeline/publish.py
       - ${src}/reporting

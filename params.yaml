@@ -1,14 +1,27 @@
 profile: standard
 seed: 0
 
-# cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other methods.
+# cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other one-class methods.
+# generated is the stream of images that shows incremental MvDA at scale.
 profiles:
-  tiny: { cheap_grid: tiny, dear_grid: tiny, overrides: [protocol.splits=2] }
-  standard: { cheap_grid: paper, dear_grid: sample, overrides: [] }
-  paper: { cheap_grid: paper, dear_grid: paper, overrides: [] }
+  tiny:
+    cheap_grid: tiny
+    dear_grid: tiny
+    overrides: [protocol.splits=2]
+    generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
+  standard:
+    cheap_grid: paper
+    dear_grid: sample
+    overrides: []
+    generated: { views: 5, height: 1080, width: 1920, classes: 3, samples: 30 }
+  paper:
+    cheap_grid: paper
+    dear_grid: paper
+    overrides: []
+    generated: { views: 5, height: 1080, width: 1920, classes: 3, samples: 30 }
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair, orl, orl_images]
 mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
 
 sensitivity:
@@ -16,6 +29,8 @@ sensitivity:
   eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]
 
 crossmodal: [wikipedia, mfeat_pair]
+
+discriminant: [mfeat, msrc, orl, orl_images]
 
 detector: [defaults]
 detection:

@@ -9,7 +9,7 @@ from pathlib import Path
 from commonspace.experiments.hardware import hardware
 from commonspace.experiments.workers import Workers
 
-SUITES = ("oneclass", "detector", "crossmodal")
+SUITES = ("oneclass", "detector", "crossmodal", "discriminant")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 

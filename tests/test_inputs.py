@@ -14,10 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, SupCFA, stack_views
+from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, stack_views
 from commonspace.rows import Distinct
 
 ESTIMATORS = [
+    MvDA(),
     CFA(),
     CFA(kernel="rbf"),
     SupCFA(),

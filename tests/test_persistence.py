@@ -8,11 +8,12 @@ import pytest
 from sklearn.base import clone
 from sklearn.svm import OneClassSVM
 
-from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, SupCFA, load, persistence, save
+from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, persistence, save
 from conftest import correlated_views
 
 VIEWS = {"a": ["c0", "c2", "c4"], "b": range(5, 8), "c": np.array([1, 3])}
 MODELS = [
+    MvDA(VIEWS),
     CFA(VIEWS),
     SupCFA(VIEWS, 5, kernel="rbf"),
     SupCFA([5, 3], loss="published"),

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from commonspace.crossmodal.cfa import CFA as CFA
     from commonspace.crossmodal.cfa import SupCFA as SupCFA
     from commonspace.detection.detector import Detector as Detector
+    from commonspace.discriminant.mvda import MvDA as MvDA
     from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
     from commonspace.oneclass.svdd import SVDD as SVDD
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "CFA": "crossmodal.cfa",
     "SupCFA": "crossmodal.cfa",
+    "MvDA": "discriminant.mvda",
     "Detector": "detection.detector",
     "load": "persistence",
     "save": "persistence",

@@ -32,3 +32,17 @@ def encode(y: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 def require_two_classes(classes: np.ndarray) -> None:
     if len(classes) < 2:
         raise ValueError(f"At least 2 classes are needed, but there is {len(classes)} class.")
+
+
+def merged(known: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The sorted union of two sets of classes. Numbers are never turned into text to allow it."""
+    if not len(known):
+        return new
+    if set(new.tolist()) <= set(known.tolist()):
+        return known
+    if isinstance(known.tolist()[0], str) != isinstance(new.tolist()[0], str):
+        raise ValueError(
+            f"y has labels such as {new.tolist()[0]!r}, but the model's are like "
+            f"{known.tolist()[0]!r}: labels must be of one type."
+        )
+    return np.union1d(known, new)

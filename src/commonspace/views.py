@@ -71,6 +71,28 @@ class Views:
             return int(view)
         raise ValueError(f"There is no view {view!r}; the views are {list(self.names)}.")
 
+    def _renumbered(self, old: Sequence[int], start: int = 0) -> tuple[Hashable, ...]:
+        """The names of the views at `old`. A view without a name goes by its new position."""
+        return tuple(
+            new if self.names[m] == m else self.names[m] for new, m in enumerate(old, start)
+        )
+
+    def followed_by(self, other: "Views", n_columns: int) -> "Views":
+        """These views and then `other`, whose columns come after the first `n_columns`."""
+        names = other._renumbered(range(len(other)), len(self))
+        if used := [name for name in names if name in self.names]:
+            raise ValueError(f"The view name {used[0]!r} is already in use.")
+        return Views(self.names + names, self.columns + tuple(c + n_columns for c in other.columns))
+
+    def keeping(self, kept: Sequence[int], n_columns: int) -> tuple["Views", np.ndarray]:
+        """Only the views `kept`, and which of the `n_columns` columns of `X` remain."""
+        remains = np.ones(n_columns, bool)
+        remains[np.concatenate(self.columns)] = False
+        remains[np.concatenate([self.columns[m] for m in kept])] = True
+        position = remains.cumsum() - 1
+        columns = tuple(position[self.columns[m]] for m in kept)
+        return Views(self._renumbered(kept), columns), np.flatnonzero(remains)
+
 
 @dataclass(frozen=True)
 class Blocks:
@@ -131,14 +153,17 @@ def _take(X: Any, columns: np.ndarray) -> Any:
 
 
 def _as_floats(X: Any, images: bool) -> np.ndarray:
-    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
-        return X
-    return check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
+    if type(X) is np.ndarray and X.dtype.kind in "fiu" and 2 <= X.ndim <= 2 + images and X.size:
+        return X.astype(np.float64, copy=False)
+    X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
+    if X.ndim > 3 or not X.size:
+        raise ValueError(f"Images must be rows x stacked heights x width; got shape {X.shape}.")
+    return X
 
 
 def as_table(X: Any, *, images: bool = False) -> Any:
     """`X` as an array of floats. A DataFrame stays one, as it may hold text outside the views."""
-    if isinstance(X, list | tuple) and not images and len(X) and np.ndim(X[0]) == 2:
+    if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) > 1 + images:
         raise ValueError("X must be one table, not a list of views; join them with stack_views.")
     return X if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc") else _as_floats(X, images)
 
@@ -170,9 +195,11 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
     return Blocks(arrays, present)
 
 
-def read_training(estimator: BaseEstimator, X: Any, spec: ViewSpec, **options: bool) -> Blocks:
+def read_training(
+    estimator: BaseEstimator, X: Any, spec: ViewSpec, *, images: bool = False, **options: bool
+) -> Blocks:
     """Split training data, and record its columns and `views_` on the estimator."""
-    X = as_table(X)
+    X = as_table(X, images=images)
     validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
     labels = list(X.columns) if hasattr(X, "columns") else None
     estimator.views_ = Views.resolve(spec, X.shape[1], labels)
@@ -183,11 +210,11 @@ def read_training(estimator: BaseEstimator, X: Any, spec: ViewSpec, **options: b
     return blocks
 
 
-def read(estimator: BaseEstimator, X: Any, **options: bool) -> Blocks:
+def read(estimator: BaseEstimator, X: Any, *, images: bool = False, **options: bool) -> Blocks:
     """Split data for a fitted estimator."""
     if not estimator.__sklearn_is_fitted__():
         check_is_fitted(estimator)
-    X = as_table(X)
+    X = as_table(X, images=images)
     plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
     if not (plain and X.shape[1] == estimator.n_features_in_):
         validate_data(estimator, X, reset=False, skip_check_array=True)

@@ -50,9 +50,8 @@ class Dataset:
     @property
     def present(self) -> np.ndarray:
         """(rows, views): whether the row has the view."""
-        return np.column_stack(
-            [~np.isnan(self.view(name)[:, 0].reshape(len(self.X), -1)[:, 0]) for name in self.views]
-        )
+        starts = np.cumsum([0, *self.views.values()])[:-1]
+        return ~np.isnan(self.X[:, starts].reshape(len(self.X), len(starts), -1)[:, :, 0])
 
     @property
     def checksum(self) -> str:
@@ -76,6 +75,12 @@ class Dataset:
     def with_views(self, names: Sequence[str]) -> Self:
         X = np.hstack([self.view(name) for name in names])
         return replace(self, X=X, views={name: self.views[name] for name in names})
+
+    def flattened(self) -> Self:
+        """With each view's image as one long vector."""
+        width = int(np.prod(self.X.shape[2:]))
+        views = {name: height * width for name, height in self.views.items()}
+        return replace(self, X=self.X.reshape(len(self.X), -1), views=views)
 
     def as_modality(self, modality: str) -> Self:
         """These data with `all` views, with them `concatenated`, or with one view alone."""

@@ -1,6 +1,7 @@
 """A finished study as tables on the terminal."""
 
 import json
+from functools import partial
 
 import pandas as pd
 from rich import box
@@ -16,6 +17,10 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return "" if pd.isna(value) else f"{value:.4g}"
     return str(value)
+
+
+def _score(metric: str, value: float) -> str:
+    return format(value, ".0e" if metric == "angle" else ".1f" if metric.endswith("_ms") else ".3f")
 
 
 def _print(console: Console, title: str, frame: pd.DataFrame) -> None:
@@ -45,12 +50,12 @@ def show(result: Result) -> None:
         scores = pd.DataFrame({"": ["mean", "std"] if n_splits > 1 else ["test"]})
         for metric in metrics:
             values = summary.loc[0, [metric, f"{metric}_std"]].iloc[: len(scores)]
-            scores[metric] = [f"{value:.3f}" for value in values]
+            scores[metric] = [_score(metric, value) for value in values]
     else:
         scores = summary[[*varying, *task.keys]].copy()
         for metric in metrics:
-            scores[metric] = summary[metric].map("{:.3f}".format)
-            if n_splits > 1:
+            scores[metric] = summary[metric].map(partial(_score, metric))
+            if n_splits > 1 and (len(metrics) < 5 or metric in (task.criterion, "auc")):
                 scores[metric] += summary[f"{metric}_std"].map(" ± {:.3f}".format)
             scores[metric] = scores[metric].where(summary[metric].notna(), "")
     _print(console, f"{title}\nTest scores over {n_splits} split{'s' * (n_splits > 1)}", scores)

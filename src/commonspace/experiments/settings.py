@@ -12,7 +12,7 @@ from commonspace.errors import InputError
 from commonspace.oneclass.regularizers import WITHOUT_BETA
 
 LABELS = ("regularizer", "decision", "variant")
-RESERVED = ("name", "_target_", "variant", "variants", "regularizers", "scale")
+RESERVED = ("name", "_target_", "variant", "variants", "regularizers", "scale", "vectorise")
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ def make_splits(
     """Random splits, or with `test_size=None` the parts of one `splits`-fold division."""
     groups = np.arange(len(strata))
     if group_equal_rows:
-        groups = Distinct.of(np.nan_to_num(data.X, nan=np.inf).reshape(len(groups), -1)).inverse
+        groups = Distinct.of(np.nan_to_num(data.flattened().X, nan=np.inf)).inverse
     everything = np.arange(len(groups))
 
     def divide(rows: np.ndarray, splitter: StratifiedKFold | StratifiedShuffleSplit) -> list[Pair]:

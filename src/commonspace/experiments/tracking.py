@@ -99,7 +99,7 @@ class Tracker:
             "mlflow.source.git.commit": self._commit,
         }
         title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
-        title += " fair" * (names["protocol"] == "fair")
+        title += f" ({names['protocol']})" * (names["protocol"] != "published")
         measured = rows.select_dtypes("float").drop(columns=list(study.task.keys), errors="ignore")
         steps = rows.groupby("split").cumcount()
         spread = measured[list(study.task.metrics)].groupby(steps).std().add_suffix("_std")

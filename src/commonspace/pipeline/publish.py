@@ -13,7 +13,7 @@ from commonspace.reporting.paper import METRICS, TIMES, PaperTables
 from commonspace.reporting.render import html, write_section
 from commonspace.reporting.results import Results
 
-FAMILIES = ("mssvdd", "detector", "crossmodal")
+FAMILIES = ("mssvdd", "detector", "crossmodal", "discriminant")
 
 
 def _parts(profile: Profile, family: str) -> list[Results]:

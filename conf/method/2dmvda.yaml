@@ -1,0 +1,7 @@
+# One batch fit on images.
+defaults:
+  - override /protocol@_global_.protocol: batch
+name: 2dmvda
+_target_: commonspace.MvDA
+n_components: null
+ridge: 0.01

@@ -1,0 +1,9 @@
+# Samples come and go, as vectors of one view.
+defaults:
+  - override /protocol@_global_.protocol: sample_steps
+  - override /modality@_global_.modality: concatenated
+name: ilda
+_target_: commonspace.MvDA
+vectorise: true # Images are flattened.
+n_components: null
+ridge: 0.01

@@ -1,0 +1,9 @@
+# Ten-fold cross-validation of one MvDA fit.
+defaults:
+  - tenfold
+  - _self_
+name: batch
+task: commonspace.experiments.incremental.Incremental
+options:
+  steps: none
+  vectorise: ${oc.select:method.vectorise,false}

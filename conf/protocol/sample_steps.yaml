@@ -1,0 +1,7 @@
+# Add and delete samples, and compare with a batch fit after each step.
+defaults:
+  - batch
+  - _self_
+name: sample_steps
+options:
+  steps: samples

@@ -1,0 +1,7 @@
+# Add and delete views, and compare with a batch fit after each step.
+defaults:
+  - batch
+  - _self_
+name: view_steps
+options:
+  steps: views

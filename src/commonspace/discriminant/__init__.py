@@ -1,0 +1,1 @@
+"""Multi-view discriminant analysis that gains and loses views and samples."""

@@ -1,0 +1,249 @@
+"""Multi-view discriminant analysis, batch and incremental, on vectors and on images."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted
+
+from commonspace.base import Estimator
+from commonspace.discriminant.solution import Solution, Solved, solve
+from commonspace.discriminant.statistics import Statistics
+from commonspace.labels import encode, merged, require_two_classes
+from commonspace.views import Blocks, ViewSpec, average, read, read_training
+
+
+def _samples(blocks: Blocks, view: int) -> np.ndarray:
+    """The view's samples as (rows, features, width)."""
+    rows = blocks.rows_with(view)
+    return rows[:, :, None] if rows.ndim == 2 else rows
+
+
+class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator):
+    """Multi-view discriminant analysis (Kan, Shan, Zhang, Lao and Chen, 2016).
+
+    One projection for each view maps all views into a space where classes are tight and far
+    apart: the leading solutions of `D w = λ S w`, for the between- and within-class scatter over
+    all views. A row gets the class whose mean is nearest to the mean of its views' projections.
+
+    The model keeps each view's class counts, class means and scatter, so any sequence of updates
+    ends where a batch fit on the remaining data would. Updates are cheap, because the projections
+    are solved for only when next needed.
+
+    Parameters
+    ----------
+    views : list of int, mapping or None
+        As in `MSSVDD`. For images, `X` is rows x stacked heights x width, and these are heights.
+    n_components : int, optional
+        The dimension of the common space. By default one less than the classes.
+    ridge : float
+        The share of each feature's total scatter that is added to it; at least 1e-10 is.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes that have samples now.
+    views_ : Views
+        The present views' `names`, and their `columns` in `X`.
+    components_ : list of ndarray of shape (n_components, n_view_features)
+        The projections, which act on each view less its mean.
+    eigenvalues_ : ndarray of shape (n_components,)
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "views": [None, "array-like", Mapping],
+        "n_components": [None, Interval(Integral, 1, None, closed="left")],
+        "ridge": [Interval(Real, 0, None, closed="left")],
+    }
+    _fitted = "statistics_"
+
+    def __init__(
+        self, views: ViewSpec = None, n_components: int | None = None, ridge: float = 0.01
+    ) -> None:
+        self.views = views
+        self.n_components = n_components
+        self.ridge = ridge
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._start_fit()
+        model = MvDA(**self.get_params())._begin(X, y)
+        model._solution()
+        vars(self).update(vars(model))
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Add one row or many. New classes may arrive at any time, so `classes` is optional."""
+        if classes is not None:
+            given, allowed = (set(np.asarray(labels).ravel().tolist()) for labels in (y, classes))
+            if unknown := given - allowed:
+                raise ValueError(f"y has the label {unknown.pop()!r}, which is not in classes.")
+        if self.__sklearn_is_fitted__():
+            return self._update(self._read(X), y, +1)
+        self._validate_params()
+        vars(self).update(vars(MvDA(**self.get_params())._begin(X, y)))
+        return self
+
+    def remove_samples(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Take out rows that were added, each with the views that are to forget it."""
+        return self._update(self._read(X), y, -1)
+
+    def add_views(self, X: ArrayLike, y: ArrayLike, views: ViewSpec = None) -> Self:
+        """Add views from their columns alone, which come last in `X` from then on.
+
+        The rows need not be those that the other views have seen.
+        """
+        check_is_fitted(self)
+        new = MvDA(views)
+        new._validate_params()
+        new._begin(X, y)
+        self._check_sample_shape(new.sample_shape_)
+        layout = self.views_.followed_by(new.views_, self.n_features_in_)
+        labels = [getattr(model, "feature_names_in_", None) for model in (self, new)]
+        names = None if any(part is None for part in labels) else np.concatenate(labels)
+        if names is not None and (
+            shared := set(names[: self.n_features_in_]) & set(new.feature_names_in_)
+        ):
+            raise ValueError(f"The column name {min(shared)!r} is already in use.")
+        classes = merged(self.classes_, new.classes_)
+        (ours, cache), (theirs, gaps) = self._among(classes), new._among(classes)
+        self._commit(classes, ours + theirs, cache + gaps)
+        self.views_ = layout
+        self._set_columns(self.n_features_in_ + new.n_features_in_, names)
+        return self
+
+    def remove_views(self, views: Hashable | Iterable[Hashable]) -> Self:
+        """Drop one view or several, by name or index. `X` lacks their columns from then on."""
+        check_is_fitted(self)
+        named = [views] if isinstance(views, str) or not isinstance(views, Iterable) else views
+        dropped = {self.views_.index(view) for view in named}
+        if not (kept := [m for m in range(len(self.views_)) if m not in dropped]):
+            raise ValueError("Cannot remove the last view. Add another one first.")
+        self.views_, columns = self.views_.keeping(kept, self.n_features_in_)
+        self._commit(
+            self.classes_, *([part[m] for m in kept] for part in (self.statistics_, self.cache_))
+        )
+        names = getattr(self, "feature_names_in_", None)
+        self._set_columns(len(columns), None if names is None else names[columns])
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The views' projections side by side (for images, stacked); NaN for a lacking view."""
+        points = np.concatenate(self._project(self._read(X)), axis=1)
+        return points if self.sample_shape_ else points[:, :, 0]
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The nearest class mean, from whichever views a row has."""
+        blocks = self._read(X)
+        usable = blocks.present & [view.counts.any() for view in self.statistics_]
+        points, centres = self._project(blocks), self._solution().class_centres
+        if not (judged := usable.any(axis=1)).all():
+            raise ValueError(f"Row {judged.argmin()} of X has only views that hold no samples.")
+        flat = average([own.reshape(len(own), -1) for own in points], usable)
+        centres = centres.reshape(len(centres), -1)
+        return self.classes_[(2 * flat @ centres.T - (centres**2).sum(axis=1)).argmax(axis=1)]
+
+    @property
+    def components_(self) -> list[np.ndarray]:
+        return self._solution().components
+
+    @property
+    def eigenvalues_(self) -> np.ndarray:
+        return self._solution().eigenvalues
+
+    @property
+    def _n_features_out(self) -> int:
+        return sum(map(len, self.components_))
+
+    def _begin(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Take the first rows. Callers use a scratch model, in case they are refused."""
+        blocks = read_training(self, X, self.views, images=True)
+        self.sample_shape_: tuple[int, ...] = blocks.arrays[0].shape[2:]
+        self.classes_, positions = encode(y, len(blocks.present))
+        width = self.sample_shape_[0] if self.sample_shape_ else 1
+        self.statistics_ = [
+            Statistics.empty(a.shape[1], len(self.classes_), width) for a in blocks.arrays
+        ]
+        self.cache_: list[Solved | None] = [None] * len(self.views_)
+        self.solved_for_: tuple[float, int | None] = (self.ridge, self.n_components)
+        return self._update(blocks, self.classes_[positions], +1)
+
+    def _read(self, X: ArrayLike) -> Blocks:
+        blocks = read(self, X, images=True)
+        self._check_sample_shape(blocks.arrays[0].shape[2:])
+        return blocks
+
+    def _check_sample_shape(self, given: tuple[int, ...]) -> None:
+        if given != self.sample_shape_:
+            has, holds = (
+                f"images of width {s[0]}" if s else "vectors" for s in (given, self.sample_shape_)
+            )
+            raise ValueError(f"X has {has}, but the model holds {holds}.")
+
+    def _among(self, classes: np.ndarray) -> tuple[list[Statistics], list[Solved | None]]:
+        """The statistics and the cache, laid out for other classes."""
+        if len(classes) == len(self.classes_):
+            return list(self.statistics_), list(self.cache_)
+        known = {label: k for k, label in enumerate(self.classes_.tolist())}
+        positions = np.array([known.get(label, -1) for label in classes.tolist()], int)
+        return [view.with_classes(positions) for view in self.statistics_], [None] * len(
+            self.cache_
+        )
+
+    def _update(self, blocks: Blocks, y: ArrayLike, sign: int) -> Self:
+        own, positions = encode(y, len(blocks.present))
+        classes = merged(self.classes_, own)
+        labels, (statistics, cache) = classes.searchsorted(own)[positions], self._among(classes)
+        for m in np.flatnonzero(blocks.present.any(axis=0)):
+            view, own_labels = statistics[m], labels[blocks.present[:, m]]
+            asked = np.bincount(own_labels, minlength=len(classes))
+            if (over := view.counts + sign * asked < 0).any():
+                k = over.argmax()
+                raise ValueError(
+                    f"Cannot remove {asked[k]} row(s) of class {classes.tolist()[k]!r}: view "
+                    f"{self.views_.names[m]!r} holds only {view.counts[k]}."
+                )
+            statistics[m], cache[m] = view.updated(_samples(blocks, m), own_labels, sign), None
+        self._commit(classes, statistics, cache)
+        return self
+
+    def _commit(self, classes: np.ndarray, statistics: Sequence[Any], cache: Sequence[Any]) -> None:
+        """Take on a new state, less any class that has emptied. Nothing here can fail."""
+        self.classes_, self.statistics_, self.cache_ = classes, list(statistics), list(cache)
+        self.solution_: Solution | None = None
+        left = classes[np.any([view.counts for view in statistics], axis=0)]
+        (self.statistics_, self.cache_), self.classes_ = self._among(left), left
+
+    def _set_columns(self, count: int, names: np.ndarray | None) -> None:
+        self.n_features_in_ = count
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = names
+
+    def _solution(self) -> Solution:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if self.solved_for_ != (wanted := (self.ridge, self.n_components)):
+            self._validate_params()
+            self.solution_, self.cache_, self.solved_for_ = None, [None] * len(self.cache_), wanted
+        if self.solution_ is None:
+            require_two_classes(self.classes_)
+            self.solution_ = solve(self.statistics_, self.cache_, *wanted)
+        return self.solution_
+
+    def _project(self, blocks: Blocks) -> list[np.ndarray]:
+        solution, points = self._solution(), []
+        for m, (view, Q) in enumerate(zip(self.statistics_, solution.components, strict=True)):
+            X = _samples(blocks, m) - view.origin
+            projected = Q @ X if X.shape[2] > 1 else (X[:, :, 0] @ Q.T)[:, :, None]
+            points.append(blocks.spread(m, projected - solution.offsets[m]))
+        return points
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags

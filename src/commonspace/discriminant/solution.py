@@ -1,0 +1,144 @@
+"""The MvDA eigenproblem, solved exactly in the smaller of its two forms.
+
+With each view centred, `D = U Uᵀ` and `S = blockdiag(T_j) − U Uᵀ`. So `D w = λ S w` is
+`U Uᵀ w = ρ T w` with `ρ = λ / (1 + λ)`, and its solutions are also `w = T⁻¹ U z`, where `z` is an
+eigenvector of `P = Uᵀ T⁻¹ U`. For vectors, `P` is only classes by classes.
+
+T_j : (features, features) view j's total scatter, with the ridge
+B_j : (features, classes x width) its centred class sums
+U_j : B_j with each class divided by the root of its count over all views
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse.linalg
+
+from commonspace.discriminant.statistics import Statistics
+from commonspace.errors import InfeasibleSettingError
+
+_LEAST_RIDGE = 1e-10
+_NEGLIGIBLE = 1e-12
+_LARGEST_DENSE_PROBLEM = 1500
+
+
+@dataclass(frozen=True)
+class Solved:
+    """`T⁻¹ B` and `Bᵀ T⁻¹ B` of one view, which hold until its own samples change."""
+
+    H: np.ndarray
+    P: np.ndarray
+
+
+@dataclass(frozen=True)
+class Solution:
+    components: list[np.ndarray]  # (n_components, features) for each view
+    offsets: list[np.ndarray]  # (n_components, width) each view's mean, less its origin, projected
+    class_centres: np.ndarray  # (classes, n_components, width)
+    eigenvalues: np.ndarray
+
+
+class _View:
+    """One view's centred class means, and its total scatter with a unit diagonal."""
+
+    def __init__(self, statistics: Statistics, ridge: float) -> None:
+        self._within, self._ridge = statistics.within, max(ridge, _LEAST_RIDGE)
+        self._roots = np.repeat(np.sqrt(statistics.counts), statistics.means.shape[2])
+        between = statistics.means - statistics.centre[:, None]
+        self._between = between.reshape(len(between), -1)
+        self._between *= self._roots
+        total = self._within.diagonal + np.einsum("ij,ij->i", self._between, self._between)
+        varying = total > statistics.noise + 1e-300
+        self.scale = np.where(varying, np.where(varying, total, 1) ** -0.5, 0)[:, None]
+
+    def sums(self, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """`B`, in units of each feature's scatter, with its columns weighted."""
+        sums = self._between * (self._roots * weights)
+        sums *= self.scale
+        return sums
+
+    def cholesky(self) -> np.ndarray:
+        T = self._within.matrix()
+        T += self._between @ self._between.T
+        T *= self.scale
+        T *= self.scale.T
+        T.flat[:: len(T) + 1] = 1 + self._ridge
+        try:
+            return scipy.linalg.cholesky(T.T, lower=True, overwrite_a=True, check_finite=False)
+        except np.linalg.LinAlgError as error:
+            raise ValueError("A view's scatter is singular to rounding: raise ridge.") from error
+
+    def solved(self) -> Solved:
+        B, columns = self.sums(), self._within.values.shape[1] + len(self._roots)
+        if self._within.thin and columns < len(B):
+            # T is ridge + F Fᵀ and B lies in the span of F, so the Woodbury identity applies.
+            F = np.hstack([self._within.values, self._between]) * self.scale
+            inner, pick = F.T @ F, np.eye(columns)[:, -len(self._roots) :] * self._roots
+            inner.flat[:: columns + 1] += self._ridge
+            H = F @ np.linalg.solve(inner, pick)
+        else:
+            H = scipy.linalg.cho_solve((self.cholesky(), True), B, check_finite=False)
+        return Solved(H * self.scale, B.T @ H)
+
+
+def _leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def _by_classes(
+    solved: Sequence[Solved], weights: np.ndarray, count: int
+) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """`ρ`, each `W_j` with `Wᵀ T W = 1`, and `Uᵀ W`; from `P`."""
+    rho, z = _leading(weights[:, None] * sum(view.P for view in solved) * weights, count)
+    roots = np.sqrt(np.maximum(rho, _NEGLIGIBLE))
+    return rho, [view.H @ (weights[:, None] * z / roots) for view in solved], z * roots
+
+
+def _by_features(
+    views: Sequence[_View], weights: np.ndarray, count: int
+) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """The same from `E Eᵀ`, where `E` is `U` whitened by each view's Cholesky factor."""
+    inverses = [scipy.linalg.lapack.dtrtri(view.cholesky(), lower=True)[0] for view in views]
+    cuts = np.cumsum(list(map(len, inverses)))
+    E = np.empty((cuts[-1], len(weights)))
+    for view, inverse, block in zip(views, inverses, np.split(E, cuts[:-1]), strict=True):
+        np.matmul(inverse, view.sums(weights), out=block)
+    if len(E) > _LARGEST_DENSE_PROBLEM and 20 * count < len(E) and E.any():
+        operator = scipy.sparse.linalg.LinearOperator((len(E), len(E)), lambda v: E @ (v @ E))
+        start = np.random.default_rng(0).normal(size=len(E))
+        rho, V = (part[..., ::-1] for part in scipy.sparse.linalg.eigsh(operator, count, v0=start))
+    else:
+        rho, V = _leading(E @ E.T, count)
+    parts = zip(views, inverses, np.split(V, cuts[:-1]), strict=True)
+    return rho, [view.scale * (inverse.T @ block) for view, inverse, block in parts], (V.T @ E).T
+
+
+def solve(
+    statistics: Sequence[Statistics], cache: list[Solved | None], ridge: float, wanted: int | None
+) -> Solution:
+    """The projections, scaled so that `Wᵀ S W = 1`. Gaps in `cache` are filled where it helps."""
+    (_, classes, width), features = statistics[0].means.shape, sum(len(s.means) for s in statistics)
+    weights = np.repeat(np.sum([view.counts for view in statistics], axis=0) ** -0.5, width)
+    count = wanted or classes - 1
+    if classes * width <= features:
+        cache[:] = [
+            old or _View(s, ridge).solved() for s, old in zip(statistics, cache, strict=True)
+        ]
+        rho, Ws, sums = _by_classes(list(filter(None, cache)), weights, count)
+    else:
+        rho, Ws, sums = _by_features([_View(view, ridge) for view in statistics], weights, count)
+    rank = np.count_nonzero(rho > _NEGLIGIBLE)
+    if rank < (wanted or 1):
+        raise InfeasibleSettingError(
+            f"n_components={wanted or 1} is too large: the means of these {classes} classes differ "
+            f"in only {rank} direction(s), over {features} feature(s)."
+        )
+    rho, sums = np.minimum(rho[:rank], 1 - 1e-15), sums[:, :rank]
+    factor = np.sign(sums[np.abs(sums).argmax(axis=0), range(rank)]) / np.sqrt(1 - rho)
+    components = [np.ascontiguousarray((W[:, :rank] * factor).T) for W in Ws]
+    centres = (weights[:, None] * sums * factor).reshape(classes, width, rank).transpose(0, 2, 1)
+    offsets = [Q @ view.centre for Q, view in zip(components, statistics, strict=True)]
+    return Solution(components, offsets, np.ascontiguousarray(centres), rho / (1 - rho))

@@ -1,0 +1,101 @@
+"""All that MvDA keeps of a view: class counts, class means, and the scatter about those means.
+
+A sample is a (features, width) matrix, and a vector has width 1. Statistics are never changed in
+place, so a refused update cannot leave half of itself behind.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from commonspace.discriminant.scatter import Scatter
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Statistics:
+    counts: np.ndarray  # (classes,)
+    means: np.ndarray  # (features, classes, width), less `origin`; zero for an empty class
+    within: Scatter
+    origin: np.ndarray  # (features, width) near the data, so that an offset costs no digits
+    peak: np.ndarray  # (features,) the most scatter ever held, which sets the level of rounding
+
+    @classmethod
+    def empty(cls, features: int, classes: int, width: int) -> "Statistics":
+        means, origin = np.zeros((features, classes, width)), np.zeros((features, width))
+        return cls(
+            np.zeros(classes, int), means, Scatter.empty(features), origin, np.zeros(features)
+        )
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The view's mean, less `origin`."""
+        return self.counts / max(1, self.counts.sum()) @ self.means
+
+    @property
+    def noise(self) -> np.ndarray:
+        """For each feature, the scatter that could be rounding alone."""
+        return _ROUNDING * self.peak
+
+    def with_classes(self, positions: np.ndarray) -> "Statistics":
+        """The classes at `positions`, where -1 is a new and empty one."""
+        known = positions >= 0
+        means = np.zeros((len(self.means), len(positions), self.means.shape[2]))
+        counts = np.zeros(len(positions), int)
+        means[:, known], counts[known] = (
+            self.means[:, positions[known]],
+            self.counts[positions[known]],
+        )
+        return replace(self, counts=counts, means=means)
+
+    def updated(self, X: np.ndarray, labels: np.ndarray, sign: int) -> "Statistics":
+        """With the samples `X` merged in, or if `sign` is -1 taken out, by the pairwise update."""
+        if not len(X):
+            return self
+        features, _, width = self.means.shape
+        origin = self.origin if self.counts.any() else X.mean(axis=0)
+        classes, own_counts = np.unique(labels, return_counts=True)
+        D, own_means = _deviations(X, origin, labels, own_counts)
+
+        before = self.counts[classes]
+        after = before + sign * own_counts
+        apart = own_means - self.means[:, classes]
+        means, counts = self.means.copy(), self.counts.copy()
+        means[:, classes] += apart * (sign * own_counts / np.maximum(after, 1))[:, None]
+        means[:, classes[after == 0]], counts[classes] = 0, after
+        # What the gap between the two parts' means adds to the scatter of their union.
+        weights = np.where(after > 0, before * own_counts / np.maximum(after, 1), 0)
+        gaps = (apart[:, weights > 0] * np.sqrt(weights[weights > 0])[:, None]).reshape(
+            features, -1
+        )
+
+        if sign < 0:
+            if not counts.any():
+                return self.empty(features, len(counts), width)
+            within = self.within.minus(D, gaps)
+            lost = np.einsum("ij,ij->i", D, D) + np.einsum("ij,ij->i", gaps, gaps)
+            if (self.within.diagonal - lost < -1e6 * self.noise - 1e-300).any():
+                raise ValueError("These rows were never added: the model holds less scatter.")
+            return replace(self, counts=counts, means=means, within=within)
+        within = self.within.plus(D, gaps)
+        held = within.diagonal + np.einsum("icw,icw->ic", means, means) @ counts
+        return Statistics(counts, means, within, origin, np.maximum(self.peak, held))
+
+
+def _deviations(
+    X: np.ndarray, origin: np.ndarray, labels: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The samples about their class means, as (features, columns), and those means."""
+    order, width = np.argsort(labels, kind="stable"), X.shape[2]
+    # The layout is the one that lets the final reshape be free.
+    D = X[order] if width == 1 else X.transpose(1, 0, 2).take(order, axis=1).transpose(1, 0, 2)
+    D -= origin
+    means = np.empty((X.shape[1], len(counts), width))
+    for k, (end, count) in enumerate(zip(counts.cumsum(), counts, strict=True)):
+        members = D[end - count : end]
+        means[:, k] = members.sum(axis=0) / count
+        members -= means[:, k]
+    if (counts == 1).any():  # A lone sample is its own mean.
+        D = D[np.repeat(counts > 1, counts)]
+    return D.transpose(1, 0, 2).reshape(X.shape[1], -1), means
