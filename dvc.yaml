@@ -33,13 +33,17 @@ stages:
       params: [profile, seed, "profiles.${profile}", sensitivity]
       deps:
         - data/prepared/${item}.npz
+        - conf/decision
         - conf/grid
+        - conf/regularizer
         - conf/method/mssvdd.yaml
         - conf/method/ocsvm.yaml
         - conf/method/ssvdd.yaml
         - conf/method/svdd.yaml
         - conf/protocol/fair.yaml
         - conf/protocol/published.yaml
+        - conf/config.yaml
+        - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/kernels.py
         - ${src}/oneclass
@@ -84,6 +88,8 @@ stages:
         - conf/protocol/defaults.yaml
         - conf/protocol/published.yaml
         - ${src}/detection
+        - conf/config.yaml
+        - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/kernels.py
         - ${src}/pipeline/detector.py
@@ -119,6 +125,8 @@ stages:
         - conf/method/svm.yaml
         - conf/protocol/tenfold.yaml
         - ${src}/crossmodal
+        - conf/config.yaml
+        - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/kernels.py
         - ${src}/labels.py
@@ -159,6 +167,8 @@ stages:
         - conf/protocol/tenfold.yaml
         - conf/protocol/view_steps.yaml
         - ${src}/discriminant
+        - conf/config.yaml
+        - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/labels.py
         - ${src}/pipeline/discriminant.py

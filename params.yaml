@@ -7,7 +7,7 @@ profiles:
   tiny:
     cheap_grid: tiny
     dear_grid: tiny
-    overrides: [protocol.splits=2]
+    overrides: [protocol.splits=2, protocol.folds=2]
     generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
   standard:
     cheap_grid: paper
@@ -17,6 +17,7 @@ profiles:
   paper:
     cheap_grid: paper
     dear_grid: paper
+    sampled: [breast_cancer] # It is not in the paper, and keeps the sample.
     overrides: []
     generated: { views: 5, height: 1080, width: 1920, classes: 3, samples: 30 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from commonspace.experiments.hardware import hardware
 from commonspace.experiments.workers import Workers
 
-SUITES = ("oneclass", "detector", "crossmodal", "discriminant")
+SUITES = ("oneclass", "detector", "crossmodal", "discriminant", "interfaces", "cluster")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 

@@ -10,6 +10,7 @@ defaults:
 
 seed: 0
 workers: -1 # Processes; -1 is one for each core. The results do not depend on it.
+cluster: null # "local" or a scheduler's address runs on Dask.
 data_dir: data
 tracking: ${oc.env:MLFLOW_TRACKING_URI,sqlite:///mlflow.db} # null turns MLflow off
 

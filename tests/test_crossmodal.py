@@ -45,10 +45,11 @@ def up_to_sign(A):
     return A * np.sign(A[0])
 
 
-def test_cfa_is_the_svd_of_the_cross_product():
-    X, _ = labelled(80, [6, 4])
-    theirs = np.hstack(PLSSVD(3).fit_transform(X[:, :6], X[:, 6:])) * np.sqrt(80 / 79)
-    assert up_to_sign(CFA([6, 4], 3).fit_transform(X)) == pytest.approx(up_to_sign(theirs))
+@pytest.mark.parametrize("width", [6, 300])
+def test_cfa_is_the_svd_of_the_cross_product(width):
+    X, _ = labelled(80, [width, 4])
+    theirs = np.hstack(PLSSVD(3).fit_transform(X[:, :width], X[:, width:])) * np.sqrt(80 / 79)
+    assert up_to_sign(CFA([width, 4], 3).fit_transform(X)) == pytest.approx(up_to_sign(theirs))
 
 
 def test_with_one_view_cfa_is_pca():

@@ -46,3 +46,8 @@ def test_adding_a_data_set_and_a_method_works_as_described(cancer, run, tmp_path
     scores = pd.concat(map(pd.read_csv, tmp_path.glob("multirun/**/scores.csv")))
     assert set(scores["method"]) == {"lof", "mssvdd"} and set(scores["dataset"]) == {"plant"}
     assert (scores["auc"] > 0.7).all()
+
+
+def test_the_readme_headline_is_that_of_the_committed_results():
+    table = (ROOT / "reports/paper/headline/headline.md").read_text().split("\n\n")[1]
+    assert table in (ROOT / "README.md").read_text()

@@ -1,6 +1,7 @@
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.svm import OneClassSVM
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, persistence, save
 from conftest import correlated_views
 
+STORED = Path(__file__).with_name("stored")
 VIEWS = {"a": ["c0", "c2", "c4"], "b": range(5, 8), "c": np.array([1, 3])}
 MODELS = [
     MvDA(VIEWS),
@@ -46,6 +48,13 @@ def test_a_loaded_model_gives_identical_answers(model, X, tmp_path):
     for method in "decision_function", "transform", "predict", "explain":
         if hasattr(model, method):
             assert np.array_equal(getattr(loaded, method)(1.1 * X), getattr(model, method)(1.1 * X))
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.model")), ids=lambda path: path.name)
+def test_models_stored_in_each_format_still_give_their_answers(path):
+    model, answers = load(path), np.load(path.with_name("answers.npz"))
+    method = getattr(model, "decision_function", None) or model.transform
+    assert method(answers["X"]) == pytest.approx(answers[path.stem], abs=1e-9)
 
 
 def test_damage_anywhere_is_noticed_or_harmless(saved, X):

@@ -16,6 +16,7 @@ from commonspace.experiments.task import configured
 from commonspace.experiments.workers import Workers
 from commonspace.oneclass.regularizers import OMEGAS
 from commonspace.oneclass.sweep import sweep
+from commonspace.solvers import subspace
 from conftest import config_of, correlated_views
 
 TIMES = ["train_ms", "test_ms"]
@@ -46,6 +47,30 @@ def test_shared_fits_score_as_the_estimator_does(rng, variant):
         else:
             expected = clone(model).set_params(**setting).fit(train).decision_function(test)
             assert found == pytest.approx(expected, abs=1e-7), setting
+
+
+def test_no_shortcut_changes_a_whole_fit_unless_rounding_does(cancer, rng, monkeypatch):
+    train, test = cancer.X[cancer.is_target][:40], cancer.X[:30]
+    overrides = "regularizer=all", "method.variant=all", "method.beta=[0.01,100]"
+    study = Study.of(config_of(*overrides, "method.n_components=[1,4]"), cancer)
+    settings = [candidate.parameters for candidate in study.candidates]
+    decisions, fits = sweep(study.estimator, settings, train, test)
+    feasible = np.flatnonzero(~np.isnan(decisions[:, 0]))
+    assert fits < 0.8 * len(feasible)
+
+    monkeypatch.setattr(subspace, "_iterate", subspace._iterate.py_func)
+    monkeypatch.setattr(subspace, "_has_returned", lambda *_: False)
+    settled = 0
+    for i in rng.choice(feasible, 150, replace=False):
+        model = configured(study.estimator, settings[i])
+        plain, nudged = (
+            clone(model).set_params(eta=eta).fit(train).decision_function(test)
+            for eta in (0.1, 0.1 + 1e-12)
+        )
+        if np.abs(plain - nudged).max() < 1e-9 * np.abs(plain).max():
+            assert decisions[i] == pytest.approx(plain, abs=1e-6 * np.abs(plain).max()), settings[i]
+            settled += 1
+    assert settled > 50
 
 
 @pytest.mark.parametrize("method", ["mssvdd", "ssvdd", "svdd", "ocsvm"])

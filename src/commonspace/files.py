@@ -12,6 +12,8 @@ from typing import Any
 def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if the block succeeds."""
     path = Path(path).resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: its folder does not exist.")
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from commonspace.rows import Scaler, eigenpairs, weighted_mean, weighted_variance
+from commonspace.rows import Scaler, eigenpairs, moments, weighted_mean
 from commonspace.solvers.linalg import squared_distances
 from commonspace.solvers.simd import as_columns
 from commonspace.views import Blocks
@@ -48,7 +48,7 @@ class Kernel:
     ) -> "Kernel":
         """With `sigma="scale"`, `2σ²` is the mean squared distance between the rows."""
         if isinstance(sigma, str):
-            spread = float(weighted_variance(rows, counts).sum())
+            spread = float(moments(rows, counts)[1].sum())
             return cls(function, 0.5 / spread if spread > 1e-200 else 1.0)
         return cls(function, 0.5 / float(sigma) ** 2)
 

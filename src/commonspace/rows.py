@@ -44,9 +44,11 @@ def weighted_mean(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return counts @ rows / counts.sum()
 
 
-def weighted_variance(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    centred = rows - weighted_mean(rows, counts)
-    return weighted_mean(np.square(centred, out=centred), counts)
+def moments(rows: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance."""
+    mean = weighted_mean(rows, counts)
+    centred = rows - mean
+    return mean, weighted_mean(np.square(centred, out=centred), counts)
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ class Scaler:
     def fit(cls, rows: np.ndarray, counts: np.ndarray, standardize: bool = True) -> "Scaler":
         if not standardize:
             return cls(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
-        deviation = np.sqrt(weighted_variance(rows, counts))
-        varying = (rows != rows[0]).any(axis=0) & (deviation > 0)
-        mean = np.where(varying, weighted_mean(rows, counts), rows[0])
-        return cls(mean, np.where(varying, deviation, 1.0))
+        mean, variance = moments(rows, counts)
+        varying = variance > 0
+        # Only where the spread could be the mean's rounding is it worth comparing every row.
+        if (doubtful := varying & (variance < 1e-18 * mean**2)).any():
+            varying[doubtful] = (rows[:, doubtful] != rows[0, doubtful]).any(axis=0)
+        return cls(np.where(varying, mean, rows[0]), np.where(varying, np.sqrt(variance), 1.0))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         centred = np.subtract(rows, self.mean, order="C")

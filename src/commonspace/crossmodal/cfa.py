@@ -1,6 +1,7 @@
 """Cross-modal factor analysis, and its supervised form."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,7 @@ from commonspace.crossmodal.features import Features, common_factors
 from commonspace.crossmodal.published import alternate
 from commonspace.kernels import KERNEL_CONSTRAINTS, project_views
 from commonspace.labels import encode, require_two_classes
-from commonspace.solvers.squared_hinge import Objective, minimise
+from commonspace.solvers.squared_hinge import Matrices, Objective, minimise
 from commonspace.views import Blocks, ViewSpec, average, read, read_training
 
 _COUPLING = {"ovr": 0.01, "published": 100.0}
@@ -30,16 +31,20 @@ class FactorEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     }
     _fitted = "components_"
 
-    def _start(self, blocks: Blocks) -> tuple[Features, list[list[np.ndarray]], list[np.ndarray]]:
-        """The features, their cross-products, and CFA's projections."""
+    def _fit(self, blocks: Blocks, refine: Callable[..., Matrices] | None = None) -> Self:
+        """Fit CFA. `refine` takes the features, their scatter and its projections further."""
         shaping = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
         features = Features.fit(blocks, **shaping)
+        d = features.dimension(self.n_components, self.views_)
+        features, bases = features.narrowed(d)
+        S = features.scatter()
+        start = common_factors(features, S, d)
+        projections = refine(features, S, start) if refine else start
         self.maps_ = features.maps
-        d, S = features.dimension(self.n_components, self.views_), features.scatter()
-        return features, S, common_factors(features, S, d)
-
-    def _finish(self, projections: list[np.ndarray]) -> Self:
-        self.components_ = [np.ascontiguousarray(projection.T) for projection in projections]
+        self.components_ = [
+            np.ascontiguousarray((omega if basis is None else basis @ omega).T)
+            for basis, omega in zip(bases, projections, strict=True)
+        ]
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -89,7 +94,7 @@ class CFA(FactorEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._start_fit()
-        return self._finish(self._start(read_training(self, X, self.views))[2])
+        return self._fit(read_training(self, X, self.views))
 
 
 class SupCFA(ClassifierMixin, FactorEstimator):
@@ -164,10 +169,14 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         require_two_classes(self.classes_)
         if self.loss == "published" and len(self.views_) != 2:
             raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')
-        features, S, start = self._start(blocks)
+        return self._fit(blocks, partial(self._supervise, labels))
+
+    def _supervise(
+        self, labels: np.ndarray, features: Features, S: list[Matrices], start: Matrices
+    ) -> Matrices:
         Y = 2.0 * (labels[:, None] == np.arange(len(self.classes_))) - 1
-        Ys = [Y[has] for has in blocks.present.T]
-        length = sum(np.vdot(F, F) for F in features.arrays) / blocks.present.sum()
+        Ys = [Y[has] for has in features.present.T]
+        length = sum(np.vdot(F, F) for F in features.arrays) / features.present.sum()
         C1 = float(self.C1 or 1 / (length or 1))
         C2 = float(C1 * _COUPLING[self.loss] if self.C2 is None else self.C2)
         problem = Objective(features.arrays, Ys, S, C1, C2, float(self.h), start[0].shape[1])
@@ -178,7 +187,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         )
         self.objective_history_ = result.objective_history
         self.n_iter_ = len(result.objective_history)
-        return self._finish(result.projections)
+        return result.projections
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         blocks = read(self, X)

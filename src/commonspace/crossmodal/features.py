@@ -1,14 +1,14 @@
 """The centred training features of every view, and their cross-products."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from commonspace.errors import InfeasibleSettingError
 from commonspace.kernels import LANDMARKS, ViewMap
-from commonspace.rows import Distinct, Scaler, eigenpairs, weighted_mean
+from commonspace.rows import Distinct, Scaler, eigenpairs
 from commonspace.views import Blocks, Views
 
 
@@ -25,14 +25,28 @@ class Features:
             rows = blocks.rows_with(m)
             if kernel == "linear":
                 ones = np.ones(len(rows))
-                scale = Scaler.fit(rows, ones, standardize).scale
-                maps.append(ViewMap(Scaler(weighted_mean(rows, ones), scale), None))
+                scaler = Scaler.fit(rows, ones)
+                scale = scaler.scale if standardize else np.ones(rows.shape[1])
+                maps.append(ViewMap(Scaler(scaler.mean, scale), None))
             else:
                 distinct = Distinct.of(rows)
                 shaping = {"standardize": standardize, "kernel": kernel, "sigma": sigma}
                 maps.append(ViewMap.fit(distinct.rows, distinct.counts, LANDMARKS, **shaping))
             arrays.append(maps[m](rows))
         return cls(maps, arrays, blocks.present)
+
+    def narrowed(self, d: int) -> tuple[Self, list[np.ndarray | None]]:
+        """With each very wide view in an orthonormal basis of its rows, and those bases.
+
+        No projection ever leaves the span of the rows, and this spares a matrix of
+        columns by columns.
+        """
+        arrays, bases = list(self.arrays), list[np.ndarray | None]([None] * len(self.arrays))
+        for m, X in enumerate(self.arrays):
+            if d <= len(X) < X.shape[1] / 2:
+                bases[m], R = np.linalg.qr(X.T)
+                arrays[m] = np.ascontiguousarray(R.T)
+        return replace(self, arrays=arrays), bases
 
     def scatter(self) -> list[list[np.ndarray]]:
         """Blocks `S`, such that `Σ_pairs |X_m Ω_m − X_n Ω_n|²` is `Σ_m,n tr(Ω_mᵀ S_mn Ω_n)`.

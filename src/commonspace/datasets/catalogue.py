@@ -11,20 +11,10 @@ from typing import Any
 import numpy as np
 
 from commonspace.datasets.dataset import Dataset, label_of
-from commonspace.datasets.download import Remote, fetch
+from commonspace.datasets.download import download
 from commonspace.errors import InputError
 
 _RESERVED = ("name", "reader", "target", "files", "file_list", "cache")
-
-
-def download(config: Mapping[str, Any], folder: Path) -> list[Path]:
-    """Fetch the files that the config lists, into the data set's own folder."""
-    files = [Remote(name, **source) for name, source in config.get("files", {}).items()]
-    if listed := config.get("file_list"):
-        for line in Path(__file__).with_name(listed["sha256"]).read_text().splitlines():
-            sha256, name = line.split()
-            files.append(Remote(f"{listed['folder']}/{name}", f"{listed['url']}/{name}", sha256))
-    return fetch(files, folder / "raw" / config["name"]) if files else []
 
 
 def load_dataset(config: Mapping[str, Any], folder: Path) -> Dataset:

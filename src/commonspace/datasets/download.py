@@ -3,10 +3,11 @@
 import logging
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pooch
 import requests
@@ -24,6 +25,16 @@ class Remote:
     name: str
     url: str
     sha256: str
+
+
+def download(config: Mapping[str, Any], folder: Path) -> list[Path]:
+    """Fetch the files that the config lists, into the data set's own folder."""
+    files = [Remote(name, **source) for name, source in config.get("files", {}).items()]
+    if listed := config.get("file_list"):
+        for line in Path(__file__).with_name(listed["sha256"]).read_text().splitlines():
+            sha256, name = line.split()
+            files.append(Remote(f"{listed['folder']}/{name}", f"{listed['url']}/{name}", sha256))
+    return fetch(files, folder / "raw" / config["name"]) if files else []
 
 
 def fetch(files: Sequence[Remote], folder: Path) -> list[Path]:

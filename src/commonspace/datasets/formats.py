@@ -193,7 +193,8 @@ def _parquet(path: Path) -> Sheet:
     cells = pd.read_parquet(path)
     keep = any(cells.index.names) or isinstance(cells.index, pd.DatetimeIndex)
     cells = cells.reset_index(drop=not keep, allow_duplicates=True).rename(columns=str)
-    return Sheet(path, cells.set_axis(cells.index + 1))
+    other = cells.select_dtypes(["object", "category"], exclude="string").columns
+    return Sheet(path, cells.astype(dict.fromkeys(other, _TEXT)).set_axis(cells.index + 1))
 
 
 def _matlab(path: Path) -> Sheet:

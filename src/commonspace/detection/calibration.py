@@ -68,7 +68,7 @@ class Calibration:
         mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(1)
         deviation = np.maximum(deviation, 1e-3)
         z, n_views = (terms - mean) / deviation, moved.shape[1]
-        return cls(mean, deviation, ~moved.any(axis=0), z, _normal(z, np.ones(n_views, bool)))
+        return cls(mean, deviation, moved.sum(axis=0) == 0, z, _normal(z, np.ones(n_views, bool)))
 
     @property
     def n_rows(self) -> int:

@@ -47,6 +47,8 @@ class Detector(OutlierMixin, Estimator):
     ----------
     offset_ : float
         `log10(false_alarm_rate)`: rows whose `score_samples` is below it are alarms.
+    n_normal_ : int
+        The distinct rows that calibrate the least attested view, which bound the rate.
     n_empty_cells_ : int
         How many single cells of the training rows were filled.
     """
@@ -57,6 +59,7 @@ class Detector(OutlierMixin, Estimator):
         "random_state": ["random_state"],
     }
     _fitted = "calibration_"
+    n_normal_: int
 
     def __init__(
         self, views: ViewSpec = None, false_alarm_rate: float = 0.05, random_state: Any = 0
@@ -73,7 +76,7 @@ class Detector(OutlierMixin, Estimator):
         if n_views > MOST_VIEWS:
             raise ValueError(f"There are {n_views} views; the limit is {MOST_VIEWS}.")
         groups = Distinct.of(np.nan_to_num(np.hstack(blocks.arrays), False, np.inf)).inverse
-        self.n_empty_cells_ = 0
+        self.n_empty_cells_, self.n_normal_ = 0, n
         for m in range(n_views):
             self._check_view(m, blocks, groups)
             self.n_empty_cells_ += int(np.isnan(blocks.rows_with(m)).sum())
@@ -83,7 +86,7 @@ class Detector(OutlierMixin, Estimator):
         most = min(_CALIBRATION_ROWS, 2 * _CALIBRATION_VALUES // (n_views * (n_views + 1)))
         share = max(most, 2 * rows_needed(self.false_alarm_rate)) / blocks.present.sum(axis=0)
         scored = random.uniform(size=n) < (blocks.present * share).max(axis=1)
-        held_out = []
+        held_out: list[tuple[np.ndarray, np.ndarray]] = []
         for train, held in folds(blocks, groups):
             evidence = Evidence.fit(blocks.take(train), random)
             held_out += map(evidence, _chunked(blocks.take(scored & held)))
@@ -94,7 +97,7 @@ class Detector(OutlierMixin, Estimator):
 
     def _check_view(self, view: int, blocks: Blocks, groups: np.ndarray) -> None:
         distinct = np.count_nonzero(np.bincount(groups[blocks.present[:, view]]))
-        self.n_normal_: int = min(int(distinct), getattr(self, "n_normal_", len(groups)))
+        self.n_normal_ = min(int(distinct), self.n_normal_)
         whose = f" with view {self.views_.names[view]!r}" * (not blocks.present.all())
         self._check_rate(whose)
         if (hollow := np.isnan(blocks.arrays[view]).all(axis=0)).any():

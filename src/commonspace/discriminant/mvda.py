@@ -15,7 +15,7 @@ from commonspace.base import Estimator
 from commonspace.discriminant.solution import Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
 from commonspace.labels import encode, merged, require_two_classes
-from commonspace.views import Blocks, ViewSpec, average, read, read_training
+from commonspace.views import Blocks, Views, ViewSpec, average, read, read_training
 
 
 def _samples(blocks: Blocks, view: int) -> np.ndarray:
@@ -61,6 +61,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         "ridge": [Interval(Real, 0, None, closed="left")],
     }
     _fitted = "statistics_"
+    views_: Views
 
     def __init__(
         self, views: ViewSpec = None, n_components: int | None = None, ridge: float = 0.01
@@ -73,7 +74,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         self._start_fit()
         model = MvDA(**self.get_params())._begin(X, y)
         model._solution()
-        vars(self).update(vars(model))
+        self.__dict__.update(vars(model))
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -85,7 +86,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         if self.__sklearn_is_fitted__():
             return self._update(self._read(X), y, +1)
         self._validate_params()
-        vars(self).update(vars(MvDA(**self.get_params())._begin(X, y)))
+        self.__dict__.update(vars(MvDA(**self.get_params())._begin(X, y)))
         return self
 
     def remove_samples(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -103,7 +104,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         new._begin(X, y)
         self._check_sample_shape(new.sample_shape_)
         layout = self.views_.followed_by(new.views_, self.n_features_in_)
-        labels = [getattr(model, "feature_names_in_", None) for model in (self, new)]
+        labels: list[Any] = [getattr(model, "feature_names_in_", None) for model in (self, new)]
         names = None if any(part is None for part in labels) else np.concatenate(labels)
         if names is not None and (
             shared := set(names[: self.n_features_in_]) & set(new.feature_names_in_)
@@ -198,7 +199,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         own, positions = encode(y, len(blocks.present))
         classes = merged(self.classes_, own)
         labels, (statistics, cache) = classes.searchsorted(own)[positions], self._among(classes)
-        for m in np.flatnonzero(blocks.present.any(axis=0)):
+        for m in np.flatnonzero(blocks.present.any(axis=0)).tolist():
             view, own_labels = statistics[m], labels[blocks.present[:, m]]
             asked = np.bincount(own_labels, minlength=len(classes))
             if (over := view.counts + sign * asked < 0).any():
@@ -220,7 +221,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
 
     def _set_columns(self, count: int, names: np.ndarray | None) -> None:
         self.n_features_in_ = count
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names
 

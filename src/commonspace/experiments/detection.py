@@ -53,7 +53,10 @@ def judge(
     scores, test_ms = timed(lambda: model.decision_function(test.X))
     normal, others = test.X[is_normal], test.X[~is_normal]
     widths = test.joined or tuple(test.views.values())
-    row = dict.fromkeys(Detection.metrics, np.nan) | {"train_ms": train_ms, "test_ms": test_ms}
+    row: dict[str, Any] = dict.fromkeys(Detection.metrics, np.nan) | {
+        "train_ms": train_ms,
+        "test_ms": test_ms,
+    }
     if len(others):
         row["auc"] = roc_auc_score(is_normal, scores)
     if isinstance(model, Detector):

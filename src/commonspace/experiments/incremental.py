@@ -33,7 +33,7 @@ def held_bytes(value: Any) -> int:
 
 def _only(data: Dataset, views: list[str]) -> Dataset:
     chosen = data if views == list(data.views) else data.with_views(views)
-    usable = chosen.present.any(axis=1)
+    usable = chosen.present.sum(axis=1) > 0
     return chosen if usable.all() else chosen.rows(usable)
 
 

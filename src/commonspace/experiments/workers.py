@@ -1,22 +1,26 @@
-"""Running independent jobs on every core, with a progress bar."""
+"""Running independent jobs on every core or on a cluster, with a progress bar."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from threadpoolctl import ThreadpoolController
 
 from commonspace.errors import InputError
+from commonspace.experiments.cluster import connect
+from commonspace.experiments.pieces import code_fingerprint
 from commonspace.oneclass.mssvdd import MSSVDD
 from commonspace.oneclass.svdd import SVDD
 from commonspace.solvers.compilation import on_compilation
 
 _LOG_STEPS = 10
+_LEAST_QUEUED = 256
 
 
 @cache
@@ -24,17 +28,26 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _job(number: int, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[int, Any]:
-    # The number of BLAS threads changes rounding, and rounding decides the chaotic fits.
-    with _thread_pools().limit(limits=1):
-        return number, function(*arguments)
+def _job(
+    number: int, function: Callable[..., Any], arguments: tuple[Any, ...], code: str | None
+) -> tuple[int, Any]:
+    if code and code != code_fingerprint():
+        raise InputError(
+            "A worker has other versions of commonspace, NumPy, SciPy, scikit-learn or Numba. "
+            "Install the same ones everywhere, or the results would depend on the worker."
+        )
+    # The number of BLAS threads changes rounding, and rounding decides the chaotic fits. The
+    # limit stays, because another job may be running in another thread.
+    _thread_pools().limit(limits=1)
+    return number, function(*arguments)
 
 
 @dataclass(frozen=True)
 class Workers:
-    """`count` processes, or with -1 one for each core."""
+    """`count` processes, or with -1 one for each core; or the workers of a Dask `cluster`."""
 
     count: int = -1
+    cluster: str | None = None
     console: Console = field(default_factory=lambda: Console(stderr=True, highlight=False))
 
     def __post_init__(self) -> None:
@@ -43,7 +56,7 @@ class Workers:
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self:
-        return cls(config["workers"])
+        return cls(config["workers"], config["cluster"])
 
     def say(self, message: str) -> None:
         self.console.print(message, markup=False, soft_wrap=True)
@@ -55,18 +68,33 @@ class Workers:
             for model in MSSVDD(max_iter=1), SVDD(), SVDD(kernel="rbf"):
                 model.fit(X)
 
+    @contextmanager
+    def _parallel(self) -> Iterator[Parallel]:
+        if not self.cluster:
+            yield Parallel(self.count, return_as="generator_unordered", max_nbytes=None)
+            return
+        client = connect(self.cluster, self.count)
+        if not client.nthreads():
+            self.say(f"Waiting for a worker to join {self.cluster}.")
+            client.wait_for_workers(1)
+        with parallel_config(backend="dask", client=client):
+            # Workers may join later, so more is queued than those present could take.
+            queued = max(_LEAST_QUEUED, 4 * sum(client.nthreads().values()))
+            yield Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
+
     def each(
         self, function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], total: int, title: str
     ) -> Iterator[tuple[int, Any]]:
         """Call `function` on each job's arguments; yield its number and result as it ends."""
         if not total:
             return
-        calls = (delayed(_job)(number, function, job) for number, job in enumerate(jobs))
-        parallel = Parallel(self.count, return_as="generator_unordered", max_nbytes=None)
+        code = code_fingerprint() if self.cluster else None
+        calls = (delayed(_job)(number, function, job, code) for number, job in enumerate(jobs))
         columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
-        with Progress(
+        progress = Progress(
             *columns, console=self.console, refresh_per_second=2, speed_estimate_period=3600
-        ) as progress:
+        )
+        with self._parallel() as parallel, _thread_pools().limit(limits=1), progress:
             progress.add_task(title, total=total)
             [bar] = progress.tasks
             for done, result in enumerate(parallel(calls), start=1):

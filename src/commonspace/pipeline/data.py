@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from commonspace.datasets import catalogue
+from commonspace.datasets.download import download as fetch_files
 from commonspace.experiments.config import composed, resolved
 from commonspace.pipeline.profile import DATA, prepared
 
@@ -12,9 +12,11 @@ def _config(name: str) -> dict[str, Any]:
 
 
 def download(name: str) -> None:
-    catalogue.download(_config(name), DATA)
+    fetch_files(_config(name), DATA)
     (DATA / "raw" / name).mkdir(parents=True, exist_ok=True)  # Even if it has no files.
 
 
 def prepare(name: str) -> None:
-    catalogue.load_dataset(_config(name) | {"cache": False}, DATA).save(prepared(name))
+    from commonspace.datasets.catalogue import load_dataset  # Downloading needs none of it.
+
+    load_dataset(_config(name) | {"cache": False}, DATA).save(prepared(name))

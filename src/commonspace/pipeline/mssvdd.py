@@ -17,6 +17,8 @@ from commonspace.pipeline.stage import Stage
 def _overrides(stage: Stage, data: Dataset) -> Iterator[list[str]]:
     """Every study. The first is linear MS-SVDD."""
     cheap, dear = (f"grid={stage.profile.settings[key]}" for key in ("cheap_grid", "dear_grid"))
+    if data.name in stage.profile.settings.get("sampled", ()):
+        dear = "grid=sample"
     every = ["regularizer=all", "decision=all"]
     yield ["method=mssvdd", "method.variant=linear", cheap, *every]
     yield ["method=mssvdd", "method.variant=[kernel,npt]", dear, *every]

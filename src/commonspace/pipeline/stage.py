@@ -62,7 +62,7 @@ class Stage:
         if config["tracking"]:
             Tracker(config["tracking"]).log(results, self.profile.name)
         record = {
-            "hardware": hardware(),
+            "hardware": "a Dask cluster" if config["cluster"] else hardware(),
             "wall_seconds": round(time.perf_counter() - start, 1),
             "search_cpu_seconds": round(sum(result.search.seconds for result in results), 1),
             "settings_covered": sum(result.search.covered for result in results),

@@ -22,8 +22,8 @@ def _steps(method: str, rows: pd.DataFrame, name: str, note: str) -> Table:
     body = []
     for _, step in rows.groupby("step"):
         cells = [Cell(step["action"].iloc[0]), Cell(f"{step['angle'].max():.0e}")]
-        for label, columns in _COMPARED.items():
-            for value in step[list(columns)].mean():
+        for label, pair in _COMPARED.items():
+            for value in step[list(pair)].mean():
                 cells.append(number(value, ".3f") if label == "accuracy" else amount(value))
         body.append(cells)
     columns = [("", "step"), ("", "angle")]
