@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import literal_supcfa as literal
 from commonspace import CFA, SupCFA
-from commonspace.crossmodal.features import Features
+from commonspace.crossmodal.features import Features, singular_pairs
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.classifiers import ProjectedSVM
 from commonspace.experiments.crossmodal import CrossModal, mean_average_precision
@@ -50,6 +50,13 @@ def test_cfa_is_the_svd_of_the_cross_product(width):
     X, _ = labelled(80, [width, 4])
     theirs = np.hstack(PLSSVD(3).fit_transform(X[:, :width], X[:, width:])) * np.sqrt(80 / 79)
     assert up_to_sign(CFA([width, 4], 3).fit_transform(X)) == pytest.approx(up_to_sign(theirs))
+
+
+def test_a_few_singular_pairs_are_those_of_the_full_svd(rng):
+    Z = rng.normal(size=(150, 120))
+    (U, V), (full_U, values, full_Vt) = singular_pairs(Z, 5), np.linalg.svd(Z)
+    assert pytest.approx(np.diag(values[:5])) == U.T @ Z @ V
+    assert pytest.approx(full_U[:, :5] @ full_Vt[:5]) == U @ V.T
 
 
 def test_with_one_view_cfa_is_pca():

@@ -3,6 +3,7 @@ import pytest
 
 import literal_mssvdd as literal
 from commonspace import MSSVDD, SSVDD, kernels
+from commonspace.oneclass import problem
 from commonspace.oneclass.regularizers import OMEGAS
 from commonspace.solvers import subspace
 from conftest import correlated_views
@@ -39,11 +40,13 @@ def test_the_reference_solver_gives_the_same_scores(X, variant):
     )
 
 
-def test_many_points_give_what_the_plain_solver_gives(rng, monkeypatch):
+@pytest.mark.parametrize("regularizer", ["omega1", "omega3", "omega4"])
+def test_many_points_give_what_the_plain_solver_gives(rng, monkeypatch, regularizer):
     X = correlated_views(rng, 3000, WIDTHS)
-    model = MSSVDD(WIDTHS, 3, regularizer="omega3", beta=1, max_iter=4)
+    model = MSSVDD(WIDTHS, 3, regularizer=regularizer, beta=1, max_iter=4)
     found = model.fit(X).view_scores(X)
-    monkeypatch.setattr(subspace, "FEW_POINTS", 10**6)
+    for module in subspace, problem:
+        monkeypatch.setattr(module, "FEW_POINTS", 10**6)
     assert model.fit(X).view_scores(X) == pytest.approx(found, abs=1e-6)
 
 

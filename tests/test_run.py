@@ -1,5 +1,7 @@
 """`python -m run`, as people type it."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -15,6 +17,8 @@ GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]
 @pytest.mark.parametrize("choice", [c for c in GROUPS if not c.startswith("dataset")])
 def test_every_config_gives_a_study(cancer, choice):
     method = ["method=ssvdd"] if "psi" in choice else []
+    method += ["method=detector"] * (choice == "protocol=defaults")
+    method += ["method=mvda"] * bool(re.match("protocol=(tenfold|batch|.*_steps)", choice))
     assert Study.of(config_of(choice, *method), cancer).candidates
 
 
@@ -59,6 +63,7 @@ def test_a_mistyped_name_gets_the_choices_and_no_traceback(run, mistake, choice)
         ("method.variant=nt", "linear, kernel, npt"),
         ("decision=xor", "ds1, ds2"),
         ("regularizer=psi1", "omega0, omega1"),
+        ("protocol=tenfold", "is for classifiers, not mssvdd"),
         ("method.eta=fast", "'eta' parameter"),
     ],
 )

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 import literal_mssvdd as literal
 from commonspace import SVDD
 from commonspace.oneclass.regularizers import OMEGAS
-from commonspace.solvers import smo, sphere, subspace
+from commonspace.solvers import gradient, layout, smo, sphere
 from commonspace.solvers.linalg import add_product, orthonormalise
 from commonspace.solvers.simd import padded
 
@@ -119,11 +119,11 @@ def test_gradient_agrees_with_finite_differences(rng, name, orthogonal):
 
     pairs = np.repeat(np.arange(n)[:, None], 3, axis=1)
     ones = np.ones(n)
-    points = subspace.Points.pack(Xs, [ones] * 3, [1.0] * 3, pairs, ones, orthogonal=orthogonal)
-    state = subspace.State.allocate(points, Qs)
-    subspace.project(points, state)
+    points = layout.Points.pack(Xs, [ones] * 3, [1.0] * 3, pairs, ones, orthogonal=orthogonal)
+    state = layout.State.allocate(points, Qs)
+    layout.project(points, state)
     alpha = np.concatenate([np.pad(a, (0, padded(n) - n)) for a in alphas])
-    value = subspace.differentiate(
+    value = gradient.differentiate(
         points, state, alpha, C * points.counts, state.Y @ alpha, OMEGAS[name], beta
     )
     assert value == pytest.approx(objective(Qs))

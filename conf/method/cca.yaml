@@ -5,4 +5,4 @@ name: cca
 _target_: commonspace.experiments.classifiers.ProjectedSVM
 whiten: true
 n_components: [null, 9]
-C: [1.0e-3, 0.1]
+C: [0.01, 1.0]

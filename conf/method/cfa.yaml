@@ -7,4 +7,4 @@ variant: ${protocol.choices}
 variants:
   linear: { n_components: [null, 9] }
   kernel: { kernel: rbf, n_components: [10, 40] }
-C: [1.0e-3, 0.1]
+C: [0.01, 1.0]

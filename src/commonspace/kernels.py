@@ -226,7 +226,13 @@ class ViewMap:
         """`self(rows) @ projection.T`, without holding all the features."""
         if self.kernel_map:
             return self.kernel_map(self.scaler(rows), projection)
-        return self.scaler(rows) @ projection.T
+        mean, scale = self.scaler.mean, self.scaler.scale
+        if np.abs(mean / scale).max() > 100:  # Centring afterwards would cost digits.
+            return self.scaler(rows) @ projection.T
+        weights = projection / scale
+        projected = rows @ weights.T
+        projected -= weights @ mean
+        return projected
 
 
 def project_views(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from commonspace.threads import threads_for
+
 
 @dataclass(frozen=True)
 class Distinct:
@@ -81,6 +83,18 @@ def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.linalg.eigh(matrix)
     except np.linalg.LinAlgError:  # Divide and conquer can fail on many equal eigenvalues.
         return scipy.linalg.eigh(matrix, driver="ev")
+
+
+def leading_vectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest eigenvalues, descending, and their vectors as columns."""
+    if len(matrix) > max(100, 5 * count):
+        wanted = [len(matrix) - count, len(matrix) - 1]
+        with threads_for(len(matrix) ** 3):
+            values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
+        if len(values) == count:  # Many equal eigenvalues can make this solver return fewer.
+            return values[::-1], vectors[:, ::-1]
+    values, vectors = eigenpairs(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def principal_axes(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:

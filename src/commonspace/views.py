@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -101,10 +102,13 @@ class Blocks:
     arrays: list[np.ndarray]
     present: np.ndarray  # (rows, views)
 
+    @cached_property
+    def _complete(self) -> bool:
+        return bool(self.present.all())
+
     def rows_with(self, view: int) -> np.ndarray:
         """The view's values in the rows that have it."""
-        present = self.present[:, view]
-        return self.arrays[view] if present.all() else self.arrays[view][present]
+        return self.arrays[view] if self._complete else self.arrays[view][self.present[:, view]]
 
     def take(self, rows: np.ndarray | slice) -> "Blocks":
         return Blocks([array[rows] for array in self.arrays], self.present[rows])
@@ -120,6 +124,8 @@ class Blocks:
 
 def average(points: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
     """The mean of each row's points, one from each view that it has."""
+    if present.all():
+        return sum(points[1:], points[0]) / len(points)
     total = np.zeros(points[0].shape)
     for own, has in zip(points, present.T, strict=True):
         total += own if has.all() else np.where(has[:, None], own, 0)
@@ -170,8 +176,12 @@ def as_table(X: Any, *, images: bool = False) -> Any:
 
 def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
     """Cut a table into views, and check its values."""
-    arrays = [_as_floats(_take(X, columns), images=True) for columns in views.columns]
     present = np.ones((len(X), len(views)), bool)
+    if isinstance(X, np.ndarray) and X.flags.forc:
+        flat = X.ravel("K")
+        if np.vdot(flat, flat) <= LARGEST_VALUE**2:  # One fast pass clears the usual input.
+            return Blocks([_take(X, columns) for columns in views.columns], present)
+    arrays = [_as_floats(_take(X, columns), images=True) for columns in views.columns]
     for m, array in enumerate(arrays):
         if array.min() >= -LARGEST_VALUE and array.max() <= LARGEST_VALUE:
             continue

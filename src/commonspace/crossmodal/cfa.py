@@ -16,6 +16,7 @@ from commonspace.crossmodal.published import alternate
 from commonspace.kernels import KERNEL_CONSTRAINTS, project_views
 from commonspace.labels import encode, require_two_classes
 from commonspace.solvers.squared_hinge import Matrices, Objective, minimise
+from commonspace.threads import threads_for
 from commonspace.views import Blocks, ViewSpec, average, read, read_training
 
 _COUPLING = {"ovr": 0.01, "published": 100.0}
@@ -39,7 +40,8 @@ class FactorEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         features, bases = features.narrowed(d)
         S = features.scatter()
         start = common_factors(features, S, d)
-        projections = refine(features, S, start) if refine else start
+        with threads_for(d * sum(array.size for array in features.arrays)):
+            projections = refine(features, S, start) if refine else start
         self.maps_ = features.maps
         self.components_ = [
             np.ascontiguousarray((omega if basis is None else basis @ omega).T)

@@ -8,7 +8,7 @@ import numpy as np
 
 from commonspace.errors import InfeasibleSettingError
 from commonspace.kernels import LANDMARKS, ViewMap
-from commonspace.rows import Distinct, Scaler, eigenpairs
+from commonspace.rows import Distinct, Scaler, leading_vectors
 from commonspace.views import Blocks, Views
 
 
@@ -89,6 +89,11 @@ class Features:
 
 def singular_pairs(Z: np.ndarray, d: int) -> list[np.ndarray]:
     """The first `d` left and right singular vectors, as columns."""
+    if min(Z.shape) > max(100, 5 * d):
+        # A few directions of a large matrix: find their span first, and rotate within it.
+        span = leading_vectors(Z.T @ Z, d)[1]
+        U, V = singular_pairs(Z @ span, d)
+        return [U, span @ V]
     U, _, Vt = np.linalg.svd(Z, full_matrices=False)
     return [U[:, :d], Vt[:d].T]
 
@@ -96,14 +101,14 @@ def singular_pairs(Z: np.ndarray, d: int) -> list[np.ndarray]:
 def common_factors(features: Features, S: list[list[np.ndarray]], d: int) -> list[np.ndarray]:
     """CFA's orthonormal projections, one (features, d) matrix for each view."""
     if len(S) == 1:
-        projections = [eigenpairs(features.arrays[0].T @ features.arrays[0])[1][:, ::-1][:, :d]]
+        projections = [leading_vectors(features.arrays[0].T @ features.arrays[0], d)[1]]
     elif not all(any(S[m][n].any() for n in range(len(S))) for m in range(len(S))):
         raise ValueError("Every view must vary, and share some training rows with another view.")
     elif len(S) == 2:
         projections = singular_pairs(-S[0][1], d)
     else:
         cross = np.block([[-B * (m != n) for n, B in enumerate(row)] for m, row in enumerate(S)])
-        leading = eigenpairs(cross)[1][:, ::-1][:, :d]
+        leading = leading_vectors(cross, d)[1]
         parts = np.split(leading, np.cumsum([len(row[0]) for row in S])[:-1])
         projections = [U @ V.T for U, V in (singular_pairs(part, d) for part in parts)]
     signs = np.sign(projections[0][np.abs(projections[0]).argmax(axis=0), range(d)])

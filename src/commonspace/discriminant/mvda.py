@@ -15,6 +15,7 @@ from commonspace.base import Estimator
 from commonspace.discriminant.solution import Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
 from commonspace.labels import encode, merged, require_two_classes
+from commonspace.threads import threads_for
 from commonspace.views import Blocks, Views, ViewSpec, average, read, read_training
 
 
@@ -142,11 +143,13 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         blocks = self._read(X)
         usable = blocks.present & [view.counts.any() for view in self.statistics_]
         points, centres = self._project(blocks), self._solution().class_centres
-        if not (judged := usable.any(axis=1)).all():
+        if not usable.all() and not (judged := usable.any(axis=1)).all():
             raise ValueError(f"Row {judged.argmin()} of X has only views that hold no samples.")
         flat = average([own.reshape(len(own), -1) for own in points], usable)
         centres = centres.reshape(len(centres), -1)
-        return self.classes_[(2 * flat @ centres.T - (centres**2).sum(axis=1)).argmax(axis=1)]
+        closeness = flat @ centres.T
+        closeness -= (centres**2).sum(axis=1) / 2
+        return self.classes_[closeness.argmax(axis=1)]
 
     @property
     def components_(self) -> list[np.ndarray]:
@@ -233,15 +236,17 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
             self.solution_, self.cache_, self.solved_for_ = None, [None] * len(self.cache_), wanted
         if self.solution_ is None:
             require_two_classes(self.classes_)
-            self.solution_ = solve(self.statistics_, self.cache_, *wanted)
+            with threads_for(max(len(view.means) for view in self.statistics_) ** 3 * 3):
+                self.solution_ = solve(self.statistics_, self.cache_, *wanted)
         return self.solution_
 
     def _project(self, blocks: Blocks) -> list[np.ndarray]:
         solution, points = self._solution(), []
-        for m, (view, Q) in enumerate(zip(self.statistics_, solution.components, strict=True)):
-            X = _samples(blocks, m) - view.origin
+        for m, Q in enumerate(solution.components):
+            X = _samples(blocks, m)
             projected = Q @ X if X.shape[2] > 1 else (X[:, :, 0] @ Q.T)[:, :, None]
-            points.append(blocks.spread(m, projected - solution.offsets[m]))
+            projected -= solution.offsets[m]
+            points.append(blocks.spread(m, projected))
         return points
 
     def __sklearn_tags__(self) -> Tags:

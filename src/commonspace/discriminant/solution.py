@@ -18,6 +18,7 @@ import scipy.sparse.linalg
 
 from commonspace.discriminant.statistics import Statistics
 from commonspace.errors import InfeasibleSettingError
+from commonspace.rows import leading_vectors
 
 _LEAST_RIDGE = 1e-10
 _NEGLIGIBLE = 1e-12
@@ -35,7 +36,7 @@ class Solved:
 @dataclass(frozen=True)
 class Solution:
     components: list[np.ndarray]  # (n_components, features) for each view
-    offsets: list[np.ndarray]  # (n_components, width) each view's mean, less its origin, projected
+    offsets: list[np.ndarray]  # (n_components, width) each view's mean, projected
     class_centres: np.ndarray  # (classes, n_components, width)
     eigenvalues: np.ndarray
 
@@ -49,15 +50,16 @@ class _View:
         between = statistics.means - statistics.centre[:, None]
         self._between = between.reshape(len(between), -1)
         self._between *= self._roots
-        total = self._within.diagonal + np.einsum("ij,ij->i", self._between, self._between)
+        total = self._within.diagonal + np.vecdot(self._between, self._between)
         varying = total > statistics.noise + 1e-300
         self.scale = np.where(varying, np.where(varying, total, 1) ** -0.5, 0)[:, None]
 
-    def sums(self, weights: np.ndarray | float = 1.0) -> np.ndarray:
-        """`B`, in units of each feature's scatter, with its columns weighted."""
-        sums = self._between * (self._roots * weights)
-        sums *= self.scale
-        return sums
+    def whitened(self, weights: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Write `F U` to `out`, and return the `F` for which `F T Fᵀ` is the identity."""
+        F = scipy.linalg.lapack.dtrtri(self.cholesky(), lower=True)[0] * self.scale.T
+        np.matmul(F, self._between, out=out)
+        out *= self._roots * weights
+        return F
 
     def cholesky(self) -> np.ndarray:
         T = self._within.matrix()
@@ -71,7 +73,8 @@ class _View:
             raise ValueError("A view's scatter is singular to rounding: raise ridge.") from error
 
     def solved(self) -> Solved:
-        B, columns = self.sums(), self._within.values.shape[1] + len(self._roots)
+        B = self._between * self._roots * self.scale
+        columns = self._within.values.shape[1] + len(self._roots)
         if self._within.thin and columns < len(B):
             # T is ridge + F Fᵀ and B lies in the span of F, so the Woodbury identity applies.
             F = np.hstack([self._within.values, self._between]) * self.scale
@@ -83,16 +86,11 @@ class _View:
         return Solved(H * self.scale, B.T @ H)
 
 
-def _leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
-
-
 def _by_classes(
     solved: Sequence[Solved], weights: np.ndarray, count: int
 ) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """`ρ`, each `W_j` with `Wᵀ T W = 1`, and `Uᵀ W`; from `P`."""
-    rho, z = _leading(weights[:, None] * sum(view.P for view in solved) * weights, count)
+    rho, z = leading_vectors(weights[:, None] * sum(view.P for view in solved) * weights, count)
     roots = np.sqrt(np.maximum(rho, _NEGLIGIBLE))
     return rho, [view.H @ (weights[:, None] * z / roots) for view in solved], z * roots
 
@@ -101,25 +99,24 @@ def _by_features(
     views: Sequence[_View], weights: np.ndarray, count: int
 ) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """The same from `E Eᵀ`, where `E` is `U` whitened by each view's Cholesky factor."""
-    inverses = [scipy.linalg.lapack.dtrtri(view.cholesky(), lower=True)[0] for view in views]
-    cuts = np.cumsum(list(map(len, inverses)))
+    cuts = np.cumsum([len(view.scale) for view in views])
     E = np.empty((cuts[-1], len(weights)))
-    for view, inverse, block in zip(views, inverses, np.split(E, cuts[:-1]), strict=True):
-        np.matmul(inverse, view.sums(weights), out=block)
+    blocks = zip(views, np.split(E, cuts[:-1]), strict=True)
+    whitenings = [view.whitened(weights, block) for view, block in blocks]
     if len(E) > _LARGEST_DENSE_PROBLEM and 20 * count < len(E) and E.any():
         operator = scipy.sparse.linalg.LinearOperator((len(E), len(E)), lambda v: E @ (v @ E))
         start = np.random.default_rng(0).normal(size=len(E))
         rho, V = (part[..., ::-1] for part in scipy.sparse.linalg.eigsh(operator, count, v0=start))
     else:
-        rho, V = _leading(E @ E.T, count)
-    parts = zip(views, inverses, np.split(V, cuts[:-1]), strict=True)
-    return rho, [view.scale * (inverse.T @ block) for view, inverse, block in parts], (V.T @ E).T
+        rho, V = leading_vectors(E @ E.T, count)
+    parts = zip(whitenings, np.split(V, cuts[:-1]), strict=True)
+    return rho, [F.T @ block for F, block in parts], (V.T @ E).T
 
 
 def solve(
     statistics: Sequence[Statistics], cache: list[Solved | None], ridge: float, wanted: int | None
 ) -> Solution:
-    """The projections, scaled so that `Wᵀ S W = 1`. Gaps in `cache` are filled where it helps."""
+    """The projections, scaled so that `Wᵀ S W = 1`. Gaps in `cache` may get filled."""
     (_, classes, width), features = statistics[0].means.shape, sum(len(s.means) for s in statistics)
     weights = np.repeat(np.sum([view.counts for view in statistics], axis=0) ** -0.5, width)
     count = wanted or classes - 1
@@ -140,5 +137,7 @@ def solve(
     factor = np.sign(sums[np.abs(sums).argmax(axis=0), range(rank)]) / np.sqrt(1 - rho)
     components = [np.ascontiguousarray((W[:, :rank] * factor).T) for W in Ws]
     centres = (weights[:, None] * sums * factor).reshape(classes, width, rank).transpose(0, 2, 1)
-    offsets = [Q @ view.centre for Q, view in zip(components, statistics, strict=True)]
+    offsets = [
+        Q @ (view.origin + view.centre) for Q, view in zip(components, statistics, strict=True)
+    ]
     return Solution(components, offsets, np.ascontiguousarray(centres), rho / (1 - rho))

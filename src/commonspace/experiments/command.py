@@ -41,7 +41,10 @@ def run_experiment(config: dict[str, Any], output: Path) -> None:
     shown = output.relative_to(Path.cwd()) if output.is_relative_to(Path.cwd()) else output
     print(f"\nWrote {shown / 'scores.csv'} and splits.csv")
     if tracker:
-        tracker.result().log([result])
+        try:
+            tracker.result().log([result])
+        except Exception as error:  # Each kind of store has errors of its own.
+            raise InputError(f"MLflow could not record the run: {error}") from error
         print(f"Logged to the MLflow experiment {study.data.name!r}")
     store.discard()
 

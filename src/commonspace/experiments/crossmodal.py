@@ -50,6 +50,7 @@ def _mapped(data: Dataset, maps: Sequence[ViewMap]) -> Dataset:
 class CrossModal(Task):
     """A row for each view as the query, and a last one that pools them."""
 
+    classifies = True
     criterion = "rate"
     keys = ("query",)
     metrics = ("rate", "map")

@@ -86,6 +86,7 @@ class Incremental(Task):
     steps: str = "none"
     vectorise: bool = False
 
+    classifies = takes_images = True
     criterion = "accuracy"
     keys = ("step", "action")
     metrics = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -50,6 +50,11 @@ class Study:
         estimator = kind(views=list(data.views.values())) if "views" in defaults else kind()
         if "random_state" in defaults:
             estimator.set_params(random_state=config["seed"])
+        if is_classifier(estimator) != task.classifies:
+            family = "classifiers" if task.classifies else "one-class methods"
+            raise InputError(f"protocol={protocol['name']} is for {family}, not {method['name']}.")
+        if data.X.ndim > 2 and not task.takes_images:
+            raise InputError(f"{data.name} holds images, which only the MvDA methods take.")
         _check_values(estimator, candidates)
         if method.get("scale"):
             estimator = make_pipeline(StandardScaler(), estimator)

@@ -44,6 +44,11 @@ class Task(ABC):
     keys: ClassVar[tuple[str, ...]] = ()
     """The columns that tell apart the rows of one `assess`."""
 
+    classifies: ClassVar[bool] = False
+    """Whether models are fitted on labels."""
+
+    takes_images: ClassVar[bool] = False
+
     def strata(self, data: Dataset) -> np.ndarray:
         """The labels whose shares every split keeps."""
         return data.y

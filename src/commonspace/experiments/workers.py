@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-from threadpoolctl import ThreadpoolController
 
 from commonspace.errors import InputError
 from commonspace.experiments.cluster import connect
@@ -18,14 +16,10 @@ from commonspace.experiments.pieces import code_fingerprint
 from commonspace.oneclass.mssvdd import MSSVDD
 from commonspace.oneclass.svdd import SVDD
 from commonspace.solvers.compilation import on_compilation
+from commonspace.threads import one_thread
 
 _LOG_STEPS = 10
 _LEAST_QUEUED = 256
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _job(
@@ -38,7 +32,7 @@ def _job(
         )
     # The number of BLAS threads changes rounding, and rounding decides the chaotic fits. The
     # limit stays, because another job may be running in another thread.
-    _thread_pools().limit(limits=1)
+    one_thread()
     return number, function(*arguments)
 
 
@@ -94,7 +88,7 @@ class Workers:
         progress = Progress(
             *columns, console=self.console, refresh_per_second=2, speed_estimate_period=3600
         )
-        with self._parallel() as parallel, _thread_pools().limit(limits=1), progress:
+        with self._parallel() as parallel, one_thread(), progress:
             progress.add_task(title, total=total)
             [bar] = progress.tasks
             for done, result in enumerate(parallel(calls), start=1):

@@ -1,6 +1,7 @@
 """The part of an MS-SVDD fit that does not depend on `C`, `beta`, `eta` or the regularizer."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from commonspace.kernels import ViewMap
 from commonspace.oneclass.base import weight_bound
 from commonspace.oneclass.regularizers import REGULARIZERS
 from commonspace.rows import Distinct, completed, orient, principal_axes
+from commonspace.solvers.layout import Points
 from commonspace.solvers.reference import solve_reference
-from commonspace.solvers.subspace import Points, Subspace, train
+from commonspace.solvers.sphere import FEW_POINTS
+from commonspace.solvers.subspace import Subspace, train
 from commonspace.views import Blocks, Views
 
 SHAPING = ("variant", "kernel", "sigma", "standardize")
@@ -40,6 +43,11 @@ class Problem:
         self.maps: list[ViewMap] = []
         self._axes: list[np.ndarray] = []
         self._pairs = np.full(blocks.present.shape, -1)
+        # Centred features are orthogonal along their principal axes, where `omega1` need not
+        # visit every point. With many rows, that repays turning them.
+        tall = max(FEW_POINTS, *(array.shape[1] for array in blocks.arrays))
+        turned = variant == "linear" and standardize and blocks.present.sum(axis=0).min() > tall
+        self._bases: list[np.ndarray] = []
         features, counts, metrics = [], [], []
         for m in range(len(views)):
             distinct = Distinct.of(blocks.rows_with(m))
@@ -59,13 +67,21 @@ class Problem:
                 axes = np.eye(len(kernel_map.eigenvalues))
             else:
                 axes = principal_axes(features[m], counts[m])
+            if turned:
+                self._bases.append(completed(axes, axes.shape[1]))
+                features[m], axes = features[m] @ self._bases[m].T, np.eye(*axes.shape)
             # The kernel trick's step in W is this step in Q, scaled by the kernel's eigenvalues.
             metrics.append(kernel_map.eigenvalues if kernel_map and variant == "kernel" else 1.0)
             self.maps.append(view_map)
             self._axes.append(axes)
         rows = Distinct.of(self._pairs)
         self._points = Points.pack(
-            features, counts, metrics, rows.rows, rows.counts, orthogonal=variant != "linear"
+            features,
+            counts,
+            metrics,
+            rows.rows,
+            rows.counts,
+            orthogonal=turned or variant != "linear",
         )
         self._n_points = int(blocks.present.sum())
         self._oriented = [axes[:0] for axes in self._axes]
@@ -78,7 +94,7 @@ class Problem:
     def digest(self) -> bytes:
         """Equal for two problems on the same rows if every setting trains alike on both."""
         digest = hashlib.sha1(usedforsecurity=False)
-        for array in self._points.X, self._points.metric, *self._axes:
+        for array in self._points.X, self._points.metric, *self._axes, *self._bases:
             digest.update(array.tobytes())
         return digest.digest()
 
@@ -115,7 +131,7 @@ class Problem:
         max_iter: int,
         solver: str,
     ) -> Subspace:
-        return train(
+        fit = train(
             self._points,
             self._start(
                 n_components or max(1, min(DEFAULT_COMPONENTS, *self._points.shapes[:, 1]))
@@ -127,6 +143,9 @@ class Problem:
             max_iter,
             solve_reference if solver == "cvxpy" else None,
         )
+        if not self._bases:
+            return fit
+        return replace(fit, projections=list(map(np.matmul, fit.projections, self._bases)))
 
     def row_weights(self, subspace: Subspace) -> np.ndarray:
         """Each training row's weight in each view. Equal rows share theirs evenly."""

@@ -3,12 +3,12 @@
 import json
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from commonspace.experiments.runner import Result
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import configured
 from commonspace.pipeline.stage import Stage
+from commonspace.threads import one_thread
 
 _WITH_VARIANTS = ("cfa", "supcfa")
 _METHODS = ("cfa", "cca", "supcfa", "supcfa_untuned", "logistic", "svm")
@@ -19,7 +19,7 @@ def convergence(result: Result) -> pd.DataFrame:
     study, curves = result.study, []
     train = study.data.rows(study.splits[0].train)
     for row in result.rows[result.rows["split"] == 0].drop_duplicates("variant").itertuples():
-        with threadpool_limits(1):
+        with one_thread():
             model = configured(study.estimator, json.loads(row.settings)).fit(train.X, train.y)
         curve = {"iteration": range(1, model.n_iter_ + 1), "objective": model.objective_history_}
         curves.append(pd.DataFrame({"variant": row.variant, **curve}))

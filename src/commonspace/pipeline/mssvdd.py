@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.oneclass import rates
@@ -12,6 +11,7 @@ from commonspace.experiments.runner import Result
 from commonspace.experiments.study import Study
 from commonspace.oneclass.sweep import sweep
 from commonspace.pipeline.stage import Stage
+from commonspace.threads import one_thread
 
 
 def _overrides(stage: Stage, data: Dataset) -> Iterator[list[str]]:
@@ -40,7 +40,7 @@ def sensitivity(result: Result, axes: dict[str, list[float]]) -> pd.DataFrame:
         chosen = example.parameters | json.loads(row.settings)
         points = [(name, value) for name, values in axes.items() for value in values]
         settings = [chosen | {name: value} for name, value in points]
-        with threadpool_limits(1):  # As in the search, so that rounding is the same.
+        with one_thread():  # As in the search, so that rounding is the same.
             decisions, _ = sweep(study.estimator, settings, train.X[train.is_target], test.X)
         table = pd.DataFrame(points, columns=["parameter", "value"])
         table = table.assign(

@@ -98,6 +98,15 @@ def _approach(Y: np.ndarray, bounds: np.ndarray, centre: np.ndarray, work: Works
     return best
 
 
+def _likeliest(violation: np.ndarray, held: np.ndarray, size: int) -> np.ndarray:
+    """About `size` points that are the likeliest to move, from both sides of the boundary."""
+    stride = max(1, size // 16)
+    sample = np.sort(violation[::stride])
+    near = np.flatnonzero(violation >= min(0.0, sample[-min(len(sample), 48)]))
+    sides = near[held[near]], near[~held[near]]
+    return np.concatenate([side[np.argsort(-violation[side])[: size // 2]] for side in sides])
+
+
 def solve_many(Y: np.ndarray, bounds: np.ndarray, alpha: np.ndarray, work: Workspace) -> bool:
     """`pivot` for many points: on those near the boundary, until no other is misplaced."""
     distances, size, approached = work.distances, FEW_POINTS // 4, False
@@ -105,24 +114,18 @@ def solve_many(Y: np.ndarray, bounds: np.ndarray, alpha: np.ndarray, work: Works
         work.centre[: len(Y)] = centre = Y @ alpha
         measure(Y, centre, distances)
         level = boundary(distances, alpha, bounds)
-        violation = np.maximum(
-            np.where(alpha < bounds, distances - level, -np.inf),
-            np.where(alpha > 0, level - distances, -np.inf),
-        )
+        held, room = alpha > 0, alpha < bounds
+        free = np.flatnonzero(held & room)
+        violation = distances - level
+        violation *= room.view(np.int8) - held.view(np.int8)
+        violation[free] = level - distances[free]
         misplaced = np.count_nonzero(violation > 4 * TOLERANCE * level)
         if not misplaced:
             return True
         if misplaced > size // 4 and not approached:
             alpha[:], approached = _approach(Y, bounds, centre, work), True
             continue
-        # Every free point takes part, and so do the likeliest to move from either side.
-        near = (alpha > 0) & (alpha < bounds)
-        for side in (alpha == 0) & (bounds > 0), (alpha == bounds) & (bounds > 0):
-            members = np.flatnonzero(side)
-            if len(members) > size // 2:
-                members = members[np.argpartition(-violation[members], size // 2)[: size // 2]]
-            near[members] = True
-        chosen = np.flatnonzero(near)
+        chosen = np.union1d(free, _likeliest(violation, held, size))
         points = as_columns(Y[:, chosen].T)
         limits, weights = as_columns(np.column_stack([bounds[chosen], alpha[chosen]]))
         rest = centre - points @ weights

@@ -1,0 +1,115 @@
+"""The arrays of the MS-SVDD training loop, with all views side by side and padded.
+
+X : (points, ΣD) each view's distinct rows, in that view's block of columns
+Q : (d, ΣD) the projections, side by side
+Y : (d, Σn) the projected points, view after view, relative to `origin`
+Z : (d, Σn) half the gradient of L with respect to Y
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from commonspace.solvers.compilation import compiled
+from commonspace.solvers.linalg import add_product, dot, fill_row
+from commonspace.solvers.simd import (
+    aligned_zeros,
+    padded,
+)
+
+
+class Points(NamedTuple):
+    """The training points of all views, laid out for the compiled loop."""
+
+    X: np.ndarray
+    XT: np.ndarray  # X transposed, without the padding between views
+    metric: np.ndarray  # (ΣD,) multiplies the gradient's columns
+    moments: np.ndarray  # (ΣD,) the diagonal of each XᵀX if that is all of it; otherwise empty
+    mean: np.ndarray  # (1, D_0) the first view's mean, whose projection is the origin of Y
+    counts: np.ndarray  # (Σn,) how many rows each point stands for; 0 in the padding
+    pairs: np.ndarray  # (views, distinct rows) each row's point in each view, or -1
+    pair_counts: np.ndarray
+    columns: np.ndarray  # (views + 1,) where each view starts in Q
+    starts: np.ndarray  # (views + 1,) where each view starts in Y
+    shapes: np.ndarray  # (views, 2) each view's points and features, without padding
+    every: np.ndarray  # 0, 1, 2, ...
+
+    @classmethod
+    def pack(
+        cls,
+        features: Sequence[np.ndarray],
+        counts: Sequence[np.ndarray],
+        metrics: Sequence[np.ndarray | float],
+        pairs: np.ndarray,
+        pair_counts: np.ndarray,
+        *,
+        orthogonal: bool,
+    ) -> "Points":
+        """Lay out each view's distinct `features`. `pairs` indexes them, row by view.
+
+        `orthogonal` promises that the features of a view are, as those of a kernel map are.
+        """
+        shapes = np.array([view.shape for view in features])
+        starts, columns = (np.cumsum([0, *map(padded, sizes)]) for sizes in shapes.T)
+        X = aligned_zeros(padded(shapes[:, 0].max()), columns[-1])
+        XT = aligned_zeros(shapes[:, 1].sum(), len(X))
+        metric, weights = np.zeros(columns[-1]), np.zeros(starts[-1])
+        moments = np.zeros(columns[-1] * orthogonal)
+        for m, (n, width) in enumerate(shapes):
+            block = slice(columns[m], columns[m] + width)
+            X[:n, block], metric[block] = features[m], metrics[m]
+            XT[shapes[:m, 1].sum() :][:width, :n] = features[m].T
+            weights[starts[m] : starts[m] + n] = counts[m]
+            if orthogonal:
+                moments[block] = np.einsum("i,ij,ij->j", counts[m], features[m], features[m])
+        mean = np.zeros((1, columns[1]))
+        mean[0, : shapes[0, 1]] = counts[0] @ features[0] / counts[0].sum()
+        index = np.ascontiguousarray(np.where(pairs < 0, -1, pairs + starts[:-1]).T)
+        every = np.arange(shapes.max(), dtype=np.uint64)
+        repeats = pair_counts.astype(float)
+        return cls(
+            X, XT, metric, moments, mean, weights, index, repeats, columns, starts, shapes, every
+        )
+
+
+class State(NamedTuple):
+    """What one fit changes as it goes."""
+
+    Q: np.ndarray
+    G: np.ndarray  # half the gradient of L with respect to Q
+    earlier: np.ndarray  # Q two steps ago
+    Y: np.ndarray
+    Z: np.ndarray
+    origin: np.ndarray
+    sums: np.ndarray  # (views + 1, d) scratch
+    weights: np.ndarray  # (Σn,) the weights that the regularizer gives the points
+    support: np.ndarray
+
+    @classmethod
+    def allocate(cls, points: Points, start: Sequence[np.ndarray]) -> "State":
+        d, n = len(start[0]), len(points.counts)
+        Q, G, earlier = aligned_zeros(3, d, len(points.metric))
+        for first, directions in zip(points.columns, start, strict=False):
+            Q[:, first : first + directions.shape[1]] = directions
+        Y, Z = aligned_zeros(2, d, n)
+        sums = np.zeros((len(start) + 1, d))
+        return cls(Q, G, earlier, Y, Z, np.zeros(d), sums, np.zeros(n), np.zeros(n, np.uint64))
+
+
+@compiled
+def project(points: Points, state: State) -> None:
+    """`Y_m = Q_m X_mᵀ`, less an origin that keeps far-away data from losing its digits."""
+    Q, Y, columns, starts = state.Q, state.Y, points.columns, points.starts
+    for c in range(len(Q)):
+        state.origin[c] = dot(points.mean, 0, Q, c)
+        fill_row(Y, c, -state.origin[c])
+    first = 0
+    for m in range(len(points.shapes)):
+        add_product(
+            Y[:, starts[m] : starts[m + 1]],
+            Q[:, columns[m] :],
+            points.XT[first:],
+            points.every[: points.shapes[m, 1]],
+        )
+        first += points.shapes[m, 1]
