@@ -73,7 +73,7 @@ def _draw_convergence(curves: pd.DataFrame, canvas: Any) -> None:
     groups = curves.groupby("variant", sort=False)
     for axes, (variant, curve) in zip(canvas.subplots(1, len(groups)), groups, strict=True):
         axes.plot(curve["iteration"], curve["objective"], marker=".", markersize=3)
-        axes.set(title=_MODELS["supcfa", variant], xlabel="iteration")
+        axes.set(title=_MODELS["supcfa", variant].replace(", ", ",\n"), xlabel="iteration")
         axes.ticklabel_format(useOffset=False)
         axes.locator_params(axis="x", integer=True)
     canvas.supylabel("objective", fontsize=9)
@@ -94,7 +94,7 @@ def section(results: Results) -> Section:
             "convergence",
             f"{name}: the objective of the models selected on the first fold.",
             partial(_draw_convergence, curves),
-            (10, 2.6),
+            (10, 2.9),
         ),
     ]
     text = f"{stand_in}Settings are chosen by cross-validation inside each training part."

@@ -61,7 +61,7 @@ def section(results: Results) -> Section:
         _contest(
             "auc",
             "AUC, defaults against defaults",
-            "The design was settled on the first half, before the second was run. Rows are "
+            "The score was designed on the first half, before the second was run. Rows are "
             f"distinct. Sets of many classes take each in turn as normal. {note}",
             ranking,
             lower=False,

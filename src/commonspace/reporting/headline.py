@@ -93,11 +93,13 @@ def section(parts: Sequence[Results]) -> Section:
     papers, note = {part.part: PaperTables.of(part) for part in parts}, parts[0].profile_note
     caption = "Left: our cells against the published ones. Right: all methods on equal terms."
     figure = Figure("headline", caption, partial(_draw, papers), (10, 4.2))
-    runs = pd.DataFrame([part.run for part in parts]).sum(numeric_only=True)
+    counted = [part for part in parts if papers[part.part].first] or parts
+    runs = pd.DataFrame([part.run for part in counted]).sum(numeric_only=True)
     text = (
         "The results of Sohrab, Raitoharju, Iosifidis and Gabbouj, Multimodal Subspace Support "
         "Vector Data Description, beside ours. The paper's splits are unpublished, so agreement is "
-        f"statistical. Our search covered {runs['settings_covered']:,.0f} settings and folds with "
+        f"statistical. On {', '.join(title(part.part) for part in counted)}, our search covered "
+        f"{runs['settings_covered']:,.0f} settings and folds with "
         f"{runs['fits_computed']:,.0f} fits, in {runs['wall_seconds'] / 60:.1f} minutes on "
         f"{parts[0].run['hardware']}."
     )
