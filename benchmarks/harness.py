@@ -11,11 +11,12 @@ import numpy as np
 
 from commonspace.datasets.catalogue import load_dataset
 from commonspace.experiments.config import composed, resolved
+from commonspace.threads import one_thread
 
-BENCHMARK_SETS = ("robot", "ionosphere", "handwritten", "spectf")
+BENCHMARK_SETS = ("robot", "caltech7", "ionosphere", "handwritten", "spectf")
 
 
-def seconds(action: Callable, budget: float = 0.3) -> float:
+def _least(action: Callable, budget: float) -> float:
     """The least time of as many calls as fit in `budget` seconds, and at least one."""
     least, deadline = np.inf, time.perf_counter() + budget
     while least == np.inf or time.perf_counter() < deadline:
@@ -25,11 +26,19 @@ def seconds(action: Callable, budget: float = 0.3) -> float:
     return least
 
 
+def seconds(action: Callable, budget: float = 0.3) -> float:
+    """The better time with all threads or with one, since idle thread pools can slow a peer."""
+    if (least := _least(action, budget)) > 1:
+        return least
+    with one_thread():
+        return min(least, _least(action, budget))
+
+
 def command_seconds(command, folder, environment=None) -> float:
     def call():
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
 
-    return seconds(call, budget=0)
+    return _least(call, budget=0)
 
 
 def peak_megabytes(action: Callable) -> int:
@@ -49,7 +58,7 @@ def duration(value: float) -> str:
 def versus(case: str, ours: float, peer: str, theirs: float) -> dict:
     """One row of a comparison."""
     times = {"ours": duration(ours), "against": peer, "theirs": duration(theirs)}
-    return {"case": case, **times, "speed-up": f"{theirs / ours:.1f}x"}
+    return {"case": case, **times, "speed-up": f"{theirs / ours:.{1 if theirs > ours else 2}f}x"}
 
 
 def config(*overrides: str) -> dict:
