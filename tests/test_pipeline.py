@@ -138,7 +138,8 @@ def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
     experiment = [client.get_experiment_by_name("breast_cancer").experiment_id]
     runs = client.search_runs(experiment, max_results=5000)
     scores = clone / "results/tiny/mssvdd/breast_cancer/splits.csv"
-    models = [run for run in runs if "split" in run.data.params]
+    selected = "tags.level = 'split' and params.seed = '0' and params.protocol != 'defaults'"
+    models = client.search_runs(experiment, selected, max_results=5000)
     assert sorted(run.data.metrics["gm"] for run in models) == pytest.approx(
         sorted(pd.read_csv(scores)["gm"]), abs=1e-5
     )
