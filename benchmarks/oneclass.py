@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 from sklearn.svm import OneClassSVM
-from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import (
     BENCHMARK_SETS,
@@ -22,6 +21,7 @@ from benchmarks.harness import (
 )
 from commonspace import MSSVDD, SVDD
 from commonspace.experiments.study import Study
+from commonspace.threads import one_thread
 from tests import literal_mssvdd
 
 VARIANTS = ("linear", "kernel", "npt")
@@ -76,7 +76,7 @@ def search():
             study = Study.of(config(*overrides, f"method.variant={variant}"), dataset(name))
             settings = [candidate.parameters for candidate in study.candidates]
             validate = partial(study.task.validate, study.estimator, settings, *_fold(study))
-            with threadpool_limits(1):
+            with one_thread():
                 row[variant] = duration(seconds(validate) / validate()[1])
         yield row
 
