@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from commonspace import Detector
+from commonspace import Detector, load
 from commonspace.cli.app import app
 from conftest import correlated_views
 
@@ -52,6 +52,25 @@ def test_fit_and_score_give_what_the_library_gives(tables):
         assert scores()[column].to_numpy() == pytest.approx(expected[column].to_numpy(float))
     assert (scores()["blame"][40:] == "heat").all()
     assert today["time"][40] in Path("today.html").read_text()
+
+
+def test_a_commands_model_is_a_whole_detector(tables):
+    normal, today = tables
+    commonspace(FIT)
+    loaded = load("pump.model")
+    expected = Detector({"vibration": NAMES[:2], "heat": NAMES[2:]}).fit(normal[NAMES])
+    assert type(loaded) is Detector and vars(loaded).keys() == vars(expected).keys()
+    assert loaded.get_params() == expected.get_params()
+    assert loaded.p_values(today[NAMES]) == pytest.approx(expected.p_values(today[NAMES]))
+
+
+@pytest.mark.parametrize("line", [FIT, SCORE])
+def test_the_commands_import_neither_scikit_learn_nor_numba(tables, line):
+    commonspace(FIT)
+    program = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("commonspace")]
+    done = subprocess.run([*program, *shlex.split(line)], capture_output=True, text=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and imported & {"pandas", "sklearn", "numba"} == {"pandas"}
 
 
 def test_without_views_it_says_which_columns_it_took(tables):

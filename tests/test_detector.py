@@ -3,12 +3,16 @@ import pandas as pd
 import pytest
 import scipy.signal
 from sklearn.covariance import LedoitWolf
+from sklearn.decomposition import KernelPCA
 from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 
 from commonspace import Detector
-from commonspace.detection.folds import folds
+from commonspace.detection.agreement import Pairs, agreements, view_pairs
+from commonspace.detection.folds import equal_rows, folds
+from commonspace.detection.novelty import ViewModel, scaling
 from commonspace.experiments.peers import ShrunkDistance
-from commonspace.kernels import Kernel, KernelMap
+from commonspace.threads import one_thread
 from commonspace.views import Blocks
 from conftest import correlated_views
 
@@ -56,7 +60,7 @@ def test_neighbours_in_a_time_series_do_not_tighten_the_threshold(rng):
 
 
 def test_copies_of_rows_stay_in_one_fold_and_do_not_tighten_it_either(rng, rows):
-    groups = rng.permutation(np.repeat(np.arange(200), 5))
+    groups = pd.factorize(rng.permutation(np.repeat(np.arange(200), 5)))[0]
     for train, held in folds(Blocks([rows[0][groups]], np.ones((1000, 1), bool)), groups):
         assert held.any() and not set(groups[train]) & set(groups[held])
     assert alarm_rate(Detector(WIDTHS).fit(rows[0][groups]), rows[1]) < 0.09
@@ -148,14 +152,52 @@ def test_large_data_keep_the_rate(rng):
     assert alarm_rate(Detector([4, 4], 0.01).fit(train), test) == pytest.approx(0.01, abs=0.004)
 
 
-def test_the_residual_is_the_distance_from_the_kernel_subspace(rng):
-    X, new, kernel = rng.normal(size=(30, 3)), rng.normal(size=(5, 3)), Kernel("linear", 1.0)
-    axes = np.linalg.svd(X - X.mean(axis=0))[2]
-    for most_exact in 30, 10:
-        kernel_map = KernelMap.fit(kernel, X, np.ones(30), most_exact, 10).leading(2)
-        assert kernel_map.decompose(new)[1] == pytest.approx(
-            ((new - X.mean(axis=0)) @ axes[2]) ** 2
-        )
+@pytest.mark.parametrize(
+    ("n", "width", "tolerance"), [(90, 6, 1e-6), (60, 300, 1e-6), (700, 3, 0.1)]
+)
+def test_a_views_term_is_that_of_kernel_pca(rng, n, width, tolerance):
+    X, new = np.split(correlated_views(rng, n + 20, [width]), [n])
+    X = np.vstack([X, X[:9]])
+    model, features = ViewModel.fit(*scaling(X, np.ones(len(X), bool)), X)
+    assert features == pytest.approx(model(X)[0], abs=1e-9)
+
+    points, others = ((part - X.mean(axis=0)) / X.std(axis=0) for part in (X, new))
+    gamma = 1 / (8 * width)
+    components = KernelPCA(20, kernel="rbf", gamma=gamma, eigen_solver="dense").fit(points)
+    K, k = (rbf_kernel(part, points, gamma=gamma) for part in (points, others))
+    residual = 1 - 2 * k.mean(axis=1) + K.mean() - (components.transform(others) ** 2).sum(axis=1)
+    expected = np.log((residual + 2e-5) * (gamma * (others**2).sum(axis=1) + 2.5e-4))
+    assert np.median(np.abs(model(new)[1] - expected)) < tolerance
+
+
+@pytest.mark.parametrize("lacking", [0.0, 0.3])
+def test_a_pairs_term_is_that_of_its_own_canonical_variates(rng, lacking):
+    components = correlated_views(rng, 200, [60]).T.reshape(3, 20, 200)
+    present = rng.random((200, 3)) >= lacking
+    components = np.where(present.T[:, None], components, np.nan)
+    terms = Pairs.of(agreements(components, present))(components)
+    for term, pair in zip(terms, view_pairs(3), strict=True):
+        both = present[:, pair].all(axis=1)
+        a, b = (components[m].T[both] - components[m].T[both].mean(axis=0) for m in pair)
+        a, b = (own / np.sqrt(own.var(axis=0) + 0.1 * own.var(axis=0).mean()) for own in (a, b))
+        U, correlations, Vt = np.linalg.svd(a.T @ b / len(a))
+        gap = a @ U - b @ Vt.T
+        expected = (gap**2 * correlations**4 / (gap.var(axis=0) + 0.02)).sum(axis=1)
+        assert term[both] == pytest.approx(np.log(expected + 1e-3))
+        assert np.isnan(term[~both]).all()
+
+
+def test_rows_share_a_group_exactly_when_they_are_equal(rng):
+    X = rng.choice([-2.0, -1.0, -0.0, 0.0, 0.5, 1.0, 2.0, np.nan, -np.nan], size=(60_000, 6))
+    groups = equal_rows(Blocks(np.hsplit(X, 2), np.ones((len(X), 2), bool)))
+    expected = np.unique(np.nan_to_num(X, nan=9), axis=0, return_inverse=True)[1]
+    assert np.array_equal(groups, pd.factorize(expected)[0])
+
+
+def test_threads_do_not_change_the_scores(detector, rows):
+    with one_thread():
+        expected = Detector(WIDTHS).fit(rows[0]).score_samples(np.tile(rows[1], (5, 1)))
+    assert np.array_equal(detector.score_samples(np.tile(rows[1], (5, 1))), expected)
 
 
 @pytest.mark.parametrize("width", [5, 60])

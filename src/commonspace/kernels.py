@@ -1,38 +1,22 @@
 """Kernels, and the explicit feature maps that let linear methods use them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from numbers import Real
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
-from sklearn.utils._param_validation import Interval, StrOptions
+import scipy.linalg
 
-from commonspace.rows import Scaler, eigenpairs, moments, weighted_mean
-from commonspace.solvers.linalg import squared_distances
-from commonspace.solvers.simd import as_columns
+from commonspace.rbf import Similarities, rbf_by_differences, rbf_by_products
+from commonspace.rows import WIDE, Scaler, chunks, leading_vectors, moments, weighted_mean
 from commonspace.views import Blocks
-
-KERNEL_CONSTRAINTS: dict[str, list[Any]] = {
-    "kernel": [StrOptions(set(kernel_metrics())), callable],
-    "sigma": [StrOptions({"scale"}), Interval(Real, 1e-100, 1e100, closed="both")],
-    "standardize": ["boolean"],
-}
 
 MOST_EXACT_ROWS = 2500
 """With more distinct rows than this, a Nyström map replaces the exact one."""
 
 LANDMARKS = 500
 _EIGENVALUE_CUTOFF = 1e-9
-_CHUNK_VALUES = 2**17
 _UNIT_DIAGONAL = ("rbf", "laplacian", "chi2")
-
-
-def chunks(n_rows: int, values_per_row: int) -> Iterator[slice]:
-    """Slices of rows whose intermediate results fit the processor's cache."""
-    step = max(32, _CHUNK_VALUES // max(1, values_per_row))
-    return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
 @dataclass(frozen=True)
@@ -44,7 +28,7 @@ class Kernel:
 
     @classmethod
     def fit(
-        cls, function: Any, sigma: float | str, rows: np.ndarray, counts: np.ndarray
+        cls, function: Any, sigma: float | str, rows: np.ndarray, counts: np.ndarray | None = None
     ) -> "Kernel":
         """With `sigma="scale"`, `2σ²` is the mean squared distance between the rows."""
         if isinstance(sigma, str):
@@ -52,20 +36,15 @@ class Kernel:
             return cls(function, 0.5 / spread if spread > 1e-200 else 1.0)
         return cls(function, 0.5 / float(sigma) ** 2)
 
-    def against(self, points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def against(self, points: np.ndarray) -> Similarities:
         """The function from rows to their kernel matrix with `points`."""
         if self.function != "rbf":
             return lambda rows: self._general(rows, points)
-        columns = as_columns(points)
+        return (rbf_by_products if points.shape[1] > WIDE else rbf_by_differences)(
+            self.gamma, points
+        )
 
-        def rbf(rows: np.ndarray) -> np.ndarray:
-            values = np.empty((len(rows), columns.shape[1]))
-            squared_distances(np.ascontiguousarray(rows), columns, -self.gamma, values)
-            return np.exp(values, out=values)[:, : len(points)]
-
-        return rbf
-
-    def resolved(self, points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def resolved(self, points: np.ndarray) -> Similarities:
         """`against`, with values far below rounding set to zero.
 
         Such values derail eigensolvers, and without them all narrow kernels are one matrix.
@@ -95,6 +74,8 @@ class Kernel:
                 f"kernel={self.function!r} needs non-negative features and standardize=False."
             )
         else:
+            from sklearn.metrics.pairwise import pairwise_kernels  # Slow, and seldom needed.
+
             values = pairwise_kernels(
                 rows, points, metric=self.function, filter_params=True, gamma=self.gamma
             )
@@ -106,11 +87,23 @@ class Kernel:
         return values
 
 
-def leading_eigenpairs(matrix: np.ndarray, noise: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+def leading_eigenpairs(
+    matrix: np.ndarray, noise: float = 0.0, most: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues that are not negligible, largest first, and their vectors as columns."""
-    values, vectors = eigenpairs(matrix)
-    keep = np.flatnonzero(values > max(_EIGENVALUE_CUTOFF * values[-1], noise))[::-1]
+    values, vectors = leading_vectors(matrix, len(matrix) if most is None else most)
+    keep = np.flatnonzero(values > values.max(initial=0) * _EIGENVALUE_CUTOFF)
+    keep = keep[values[keep] > noise]
     return values[keep], vectors[:, keep]
+
+
+def _whitening(K: np.ndarray, definite: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Enough of the landmarks to span them all, and the `W` with `Wᵀ K W = 1` on those."""
+    if not definite:
+        values, vectors = leading_eigenpairs(K)
+        return np.arange(len(K)), vectors / np.sqrt(values)
+    factor, order, rank, _ = scipy.linalg.lapack.dpstrf(K, _EIGENVALUE_CUTOFF * np.trace(K))
+    return order[:rank] - 1, np.triu(scipy.linalg.lapack.dtrtri(factor[:rank, :rank])[0])
 
 
 @dataclass(frozen=True)
@@ -126,60 +119,64 @@ class KernelMap:
 
     @classmethod
     def fit(
-        cls,
-        kernel: Kernel,
-        rows: np.ndarray,
-        counts: np.ndarray,
-        most_exact: int = MOST_EXACT_ROWS,
-        landmarks: int = LANDMARKS,
+        cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray, most_exact: int
     ) -> "KernelMap":
         """The exact map of distinct `rows`, or a Nyström map if they are many."""
         if len(rows) > most_exact:
-            return cls.nystroem(kernel, rows, counts, landmarks)
-        K = kernel.resolved(rows)(rows)
+            return cls.nystroem(kernel, kernel.resolved, rows, counts, LANDMARKS)
+        return cls.exact(kernel, kernel.resolved, rows, counts)
+
+    @classmethod
+    def exact(
+        cls,
+        kernel: Kernel,
+        against: Callable[[np.ndarray], Similarities],
+        rows: np.ndarray,
+        counts: np.ndarray,
+        most_features: int | None = None,
+    ) -> "KernelMap":
+        """The map whose landmarks are all the `rows`. `against` evaluates the kernel."""
+        K = against(rows)(rows)
         noise = 1e-15 * counts.sum() * np.abs(K).max()
         mean = weighted_mean(K, counts)
         K = K - mean - mean[:, None] + weighted_mean(mean, counts)
         root = np.sqrt(counts)[:, None]
-        eigenvalues, vectors = leading_eigenpairs(root * K * root.T, noise)
+        eigenvalues, vectors = leading_eigenpairs(root * K * root.T, noise, most_features)
         basis = root * vectors / np.sqrt(eigenvalues)
         basis -= np.outer(counts / counts.sum(), basis.sum(axis=0))
         return cls(kernel, rows, mean, counts / counts.sum(), basis, eigenvalues)
 
     @classmethod
     def nystroem(
-        cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray, size: int
+        cls,
+        kernel: Kernel,
+        against: Callable[[np.ndarray], Similarities],
+        rows: np.ndarray,
+        counts: np.ndarray,
+        size: int,
+        most_features: int | None = None,
     ) -> "KernelMap":
         """The map of `rows` projected on the span of `size` of them, evenly spread."""
         landmarks = rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).astype(int)]
-        similarities = kernel.resolved(landmarks)
-        K = similarities(landmarks)
-        values, vectors = leading_eigenpairs(K)
-        whitening = vectors / np.sqrt(values)
-        shift = K.mean(axis=0)
-        offset, scatter = np.zeros(len(K)), np.zeros(K.shape)
-        for part in chunks(len(rows), len(K) // 4):
-            shifted = similarities(rows[part]) - shift
+        K = against(landmarks)(landmarks)
+        kept, whitening = _whitening(K, definite=kernel.function in _UNIT_DIAGONAL)
+        landmarks, shift = landmarks[kept], K.mean(axis=0)[kept]
+        similarities = against(landmarks)
+        offset, scatter = np.zeros(len(kept)), np.zeros((len(kept), len(kept)))
+        for part in chunks(len(rows), len(kept)):
+            shifted = similarities(rows[part])
+            shifted -= shift
             offset += counts[part] @ shifted / counts.sum()
-            shifted *= np.sqrt(counts[part])[:, None]
+            if counts[part].max() > 1:
+                shifted *= np.sqrt(counts[part])[:, None]
             scatter += shifted.T @ shifted
         scatter -= counts.sum() * np.outer(offset, offset)
-        eigenvalues, rotation = leading_eigenpairs(whitening.T @ scatter @ whitening)
+        noise = 1e-15 * counts.sum() * np.abs(shift).max()
+        whitened = whitening.T @ scatter @ whitening
+        eigenvalues, rotation = leading_eigenpairs(whitened, noise, most_features)
         mean = shift + offset
         weights = whitening @ (mean @ whitening)
         return cls(kernel, landmarks, mean, weights, whitening @ rotation, eigenvalues)
-
-    def leading(self, count: int) -> "KernelMap":
-        """The map with only its first `count` features."""
-        basis = np.ascontiguousarray(self.basis[:, :count])
-        return replace(self, basis=basis, eigenvalues=self.eigenvalues[:count])
-
-    def decompose(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The features of `rows`, and the squared length of what those leave out."""
-        values = self._combine(rows, np.column_stack([self.basis, self.weights]))
-        features, pull = values[:, :-1], values[:, -1]
-        length = self.kernel.diagonal(rows) - 2 * pull - self.mean @ self.weights
-        return features, np.maximum(length - np.einsum("ij,ij->i", features, features), 0)
 
     def __call__(self, rows: np.ndarray, projection: np.ndarray | None = None) -> np.ndarray:
         """The features of `rows`, or their product with `projection.T`."""
@@ -227,7 +224,7 @@ class ViewMap:
         if self.kernel_map:
             return self.kernel_map(self.scaler(rows), projection)
         mean, scale = self.scaler.mean, self.scaler.scale
-        if np.abs(mean / scale).max() > 100:  # Centring afterwards would cost digits.
+        if self.scaler.is_far:
             return self.scaler(rows) @ projection.T
         weights = projection / scale
         projected = rows @ weights.T

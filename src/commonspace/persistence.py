@@ -11,11 +11,11 @@ that upgrades older files.
 import json
 import os
 import zipfile
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 import commonspace
 from commonspace.errors import InputError
@@ -28,6 +28,7 @@ _CLASSES = {
     "SSVDD": "oneclass.mssvdd",
     "MSSVDD": "oneclass.mssvdd",
     "Detector": "detection.detector",
+    "Monitor": "detection.monitor",
     "CFA": "crossmodal.cfa",
     "SupCFA": "crossmodal.cfa",
     "MvDA": "discriminant.mvda",
@@ -35,9 +36,9 @@ _CLASSES = {
     "Solution": "discriminant.solution",
     "Solved": "discriminant.solution",
     "Statistics": "discriminant.statistics",
-    "Agreement": "detection.evidence",
+    "Agreement": "detection.agreement",
     "Evidence": "detection.evidence",
-    "ViewModel": "detection.evidence",
+    "ViewModel": "detection.novelty",
     "Calibration": "detection.calibration",
     "GapFiller": "detection.gaps",
     "Kernel": "kernels",
@@ -77,7 +78,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         arrays.append(array)
         return {"array": len(arrays) - 1}
     if name in _CLASSES and type(value) is _class(name):
-        return {name: {key: _encode(item, arrays) for key, item in vars(value).items()}}
+        # What a dataclass caches beside its fields is worked out again when needed.
+        keys = [field.name for field in fields(value)] if is_dataclass(value) else vars(value)
+        attributes = {key: _encode(vars(value)[key], arrays) for key in keys}
+        return {"Detector" if name == "Monitor" else name: attributes}
     raise ValueError(
         f"Cannot save a {name}: a model file holds commonspace's own estimators and plain data, "
         "never code such as a callable kernel."
@@ -110,10 +114,10 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     return {"tuple": tuple, "dict": dict}[kind](items)
 
 
-def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write `model` to `path`. If that fails, an earlier file there is left as it was."""
     arrays: list[np.ndarray] = []
-    if not isinstance(model, BaseEstimator):
+    if not hasattr(model, "fit"):
         raise ValueError(f"save takes an estimator and then a path; got a {type(model).__name__}.")
     header = {"format": VERSION, "commonspace": commonspace.__version__}
     text = json.dumps(header | {"model": _encode(model, arrays)})
@@ -126,12 +130,22 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read an estimator that `save` wrote."""
+    return _load(path, "Detector")
+
+
+def load_monitor(path: str | os.PathLike[str]) -> Any:
+    """`load`, but a `Detector` comes as a `Monitor`, which is far quicker to import."""
+    return _load(path, "Monitor")
+
+
+def _load(path: str | os.PathLike[str], detector: str) -> Any:
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             with zipfile.ZipFile(file) as archive:
                 document = json.loads(archive.read("model.json"))
                 if document["format"] <= VERSION:
-                    return _decode(document["model"], archive)
+                    [(kind, attributes)] = document["model"].items()
+                    return _decode({detector if kind == "Detector" else kind: attributes}, archive)
         except Exception as error:  # Damage can surface as nearly any error.
             raise InputError(f"{path} is damaged, or is not a commonspace model.") from error
     raise InputError(

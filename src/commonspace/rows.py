@@ -1,11 +1,29 @@
 """Merging equal rows, and the statistics of rows that each stand for several."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import scipy.linalg
 
 from commonspace.threads import threads_for
+
+WIDE = 256
+"""With more columns than this, it pays to work with the rows' inner products."""
+
+_CHUNK_VALUES = 2**17
+
+
+def chunks(n_rows: int, values_per_row: int) -> Iterator[slice]:
+    """Slices of rows whose intermediate results fit the processor's cache."""
+    step = max(32, _CHUNK_VALUES // max(1, values_per_row))
+    return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def squared_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
 
 
 @dataclass(frozen=True)
@@ -46,11 +64,25 @@ def weighted_mean(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return counts @ rows / counts.sum()
 
 
-def moments(rows: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and variance."""
-    mean = weighted_mean(rows, counts)
-    centred = rows - mean
-    return mean, weighted_mean(np.square(centred, out=centred), counts)
+def moments(rows: np.ndarray, counts: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance. Without `counts`, each row counts once."""
+    counts = np.ones(len(rows)) if counts is None else counts
+    mean, squares = weighted_mean(rows, counts), np.zeros(rows.shape[1])
+    for part in chunks(len(rows), rows.shape[1] // 4):
+        centred = rows[part] - mean
+        squares += counts[part] @ np.square(centred, out=centred)
+    return mean, squares / counts.sum()
+
+
+def spread(rows: np.ndarray, counts: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation; for a constant one, exactly its value and 0."""
+    mean, variance = moments(rows, counts)
+    varying, counted = variance > 0, np.arange(len(rows)) if counts is None else counts.nonzero()[0]
+    first = rows[counted[0]]
+    # Only where the spread could be the mean's rounding is it worth comparing every row.
+    if (doubtful := varying & (variance < 1e-18 * mean**2)).any():
+        varying[doubtful] = (rows[np.ix_(counted, doubtful)] != first[doubtful]).any(axis=0)
+    return np.where(varying, mean, first), np.sqrt(variance) * varying
 
 
 @dataclass(frozen=True)
@@ -61,18 +93,21 @@ class Scaler:
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, counts: np.ndarray, standardize: bool = True) -> "Scaler":
+    def fit(
+        cls, rows: np.ndarray, counts: np.ndarray | None = None, standardize: bool = True
+    ) -> "Scaler":
         if not standardize:
             return cls(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
-        mean, variance = moments(rows, counts)
-        varying = variance > 0
-        # Only where the spread could be the mean's rounding is it worth comparing every row.
-        if (doubtful := varying & (variance < 1e-18 * mean**2)).any():
-            varying[doubtful] = (rows[:, doubtful] != rows[0, doubtful]).any(axis=0)
-        return cls(np.where(varying, mean, rows[0]), np.where(varying, np.sqrt(variance), 1.0))
+        mean, deviation = spread(rows, counts)
+        return cls(mean, np.where(deviation > 0, deviation, 1.0))
 
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        centred = np.subtract(rows, self.mean, order="C")
+    @cached_property
+    def is_far(self) -> bool:
+        """Whether centring after a product, and not before it, would cost digits."""
+        return bool(np.abs(self.mean / self.scale).max() > 100)
+
+    def __call__(self, rows: np.ndarray, order: Literal["C", "F"] = "C") -> np.ndarray:
+        centred = np.subtract(rows, self.mean, order=order)
         centred /= self.scale
         return centred
 
@@ -87,7 +122,7 @@ def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def leading_vectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest eigenvalues, descending, and their vectors as columns."""
-    if len(matrix) > max(100, 5 * count):
+    if count and len(matrix) > max(200, 5 * count):
         wanted = [len(matrix) - count, len(matrix) - 1]
         with threads_for(len(matrix) ** 3):
             values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 ViewSpec = Sequence[int] | Mapping[Any, Any] | None
 
 LARGEST_VALUE = 1e60
 """Beyond this, the fourth powers that the solvers form could overflow."""
+
+_PLAIN_NUMBERS = set(map(np.dtype, ("float64", "float32", "int64", "int32")))
 
 
 def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
@@ -64,6 +64,11 @@ class Views:
     def __len__(self) -> int:
         return len(self.names)
 
+    @cached_property
+    def indexers(self) -> list[slice | np.ndarray]:
+        """`columns`, as slices where possible, since those copy nothing."""
+        return list(map(_indexer, self.columns))
+
     def index(self, view: Hashable) -> int:
         """The position of the view with this name or, failing that, this index."""
         if view in self.names:
@@ -101,16 +106,20 @@ class Blocks:
 
     arrays: list[np.ndarray]
     present: np.ndarray  # (rows, views)
+    table: np.ndarray | None = None  # all of `X`, if it is known to be finite throughout
 
     @cached_property
-    def _complete(self) -> bool:
+    def complete(self) -> bool:
         return bool(self.present.all())
 
     def rows_with(self, view: int) -> np.ndarray:
         """The view's values in the rows that have it."""
-        return self.arrays[view] if self._complete else self.arrays[view][self.present[:, view]]
+        return self.arrays[view] if self.complete else self.arrays[view][self.present[:, view]]
 
     def take(self, rows: np.ndarray | slice) -> "Blocks":
+        if isinstance(rows, slice):
+            table = None if self.table is None else self.table[rows]
+            return Blocks([array[rows] for array in self.arrays], self.present[rows], table)
         return Blocks([array[rows] for array in self.arrays], self.present[rows])
 
     def spread(self, view: int, values: np.ndarray) -> np.ndarray:
@@ -152,15 +161,19 @@ def _positions(view: Any, columns: Any, n_columns: int, labels: Sequence[Any] | 
     return np.array(positions)
 
 
-def _take(X: Any, columns: np.ndarray) -> Any:
+def _indexer(columns: np.ndarray) -> slice | np.ndarray:
     start, stop = int(columns[0]), int(columns[-1]) + 1
     contiguous = stop - start == len(columns) and (columns[1:] > columns[:-1]).all()
-    return getattr(X, "iloc", X)[:, slice(start, stop) if contiguous else columns]
+    return slice(start, stop) if contiguous else columns
 
 
 def _as_floats(X: Any, images: bool) -> np.ndarray:
     if type(X) is np.ndarray and X.dtype.kind in "fiu" and 2 <= X.ndim <= 2 + images and X.size:
         return X.astype(np.float64, copy=False)
+    if hasattr(X, "iloc") and X.ndim == 2 and X.size and set(X.dtypes) <= _PLAIN_NUMBERS:
+        return X.to_numpy(np.float64)
+    from sklearn.utils.validation import check_array  # The commands never get this far.
+
     X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
     if X.ndim > 3 or not X.size:
         raise ValueError(f"Images must be rows x stacked heights x width; got shape {X.shape}.")
@@ -177,11 +190,14 @@ def as_table(X: Any, *, images: bool = False) -> Any:
 def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
     """Cut a table into views, and check its values."""
     present = np.ones((len(X), len(views)), bool)
-    if isinstance(X, np.ndarray) and X.flags.forc:
-        flat = X.ravel("K")
-        if np.vdot(flat, flat) <= LARGEST_VALUE**2:  # One fast pass clears the usual input.
-            return Blocks([_take(X, columns) for columns in views.columns], present)
-    arrays = [_as_floats(_take(X, columns), images=True) for columns in views.columns]
+    frame = hasattr(X, "iloc")
+    if not frame or set(X.dtypes) <= _PLAIN_NUMBERS:
+        table = X.to_numpy(np.float64) if frame else X.astype(np.float64, copy=False)
+        flat = table.ravel("K")
+        if flat.size and np.vdot(flat, flat) <= LARGEST_VALUE**2:  # This clears the usual input.
+            return Blocks([table[:, index] for index in views.indexers], present, table)
+    cells = X.iloc if frame else X
+    arrays = [_as_floats(cells[:, index], images=True) for index in views.indexers]
     for m, array in enumerate(arrays):
         if array.min() >= -LARGEST_VALUE and array.max() <= LARGEST_VALUE:
             continue
@@ -205,27 +221,11 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
     return Blocks(arrays, present)
 
 
-def read_training(
-    estimator: BaseEstimator, X: Any, spec: ViewSpec, *, images: bool = False, **options: bool
-) -> Blocks:
-    """Split training data, and record its columns and `views_` on the estimator."""
-    X = as_table(X, images=images)
-    validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
-    labels = list(X.columns) if hasattr(X, "columns") else None
-    estimator.views_ = Views.resolve(spec, X.shape[1], labels)
-    blocks = split(X, estimator.views_, **options)
+def split_training(X: Any, spec: ViewSpec, *, scattered_nan: bool = False) -> tuple[Views, Blocks]:
+    """Find the views of a table and cut it into them. Each must be in some row."""
+    views = Views.resolve(spec, X.shape[1], list(X.columns) if hasattr(X, "columns") else None)
+    blocks = split(X, views, scattered_nan=scattered_nan)
     if not (seen := blocks.present.any(axis=0)).all():
-        name = estimator.views_.names[seen.argmin()]
+        name = views.names[seen.argmin()]
         raise ValueError(f"No training row has view {name!r}: all its values are NaN.")
-    return blocks
-
-
-def read(estimator: BaseEstimator, X: Any, *, images: bool = False, **options: bool) -> Blocks:
-    """Split data for a fitted estimator."""
-    if not estimator.__sklearn_is_fitted__():
-        check_is_fitted(estimator)
-    X = as_table(X, images=images)
-    plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
-    if not (plain and X.shape[1] == estimator.n_features_in_):
-        validate_data(estimator, X, reset=False, skip_check_array=True)
-    return split(X, estimator.views_, **options)
+    return views, blocks

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from commonspace.cli.arguments import check_outputs, named, view_files
 from commonspace.datasets.selection import Selection
-from commonspace.detection.detector import Detector
+from commonspace.detection.monitor import Monitor
 from commonspace.errors import InputError
 from commonspace.persistence import save
 
@@ -37,12 +36,13 @@ def fit(
             selection.files[0].position(name)
 
     names = [name for view in columns.values() for name in view]
-    table = pd.DataFrame(np.hstack(list(selection.arrays().values())), columns=names, copy=False)
+    parts = [pd.DataFrame(array, copy=False) for array in selection.arrays().values()]
+    table = pd.concat(parts, axis=1).set_axis(names, axis=1)
     table = table.loc[:, ~table.columns.duplicated()]
     rows = table.dropna(how="all")
     source = ", ".join(str(sheet.path) for sheet in selection.files)
     try:
-        detector = Detector(columns, rate).fit(rows)
+        detector = Monitor(columns, rate).fit(rows)
     except ValueError as error:
         raise InputError(f"{source}: {error}") from error
     save(detector, output)

@@ -13,13 +13,13 @@ from commonspace.cli.arguments import check_outputs, named, view_files
 from commonspace.datasets.formats import read_sheet
 from commonspace.datasets.numbers import NUMBER
 from commonspace.datasets.selection import Selection
-from commonspace.detection.detector import Detector
+from commonspace.detection.monitor import Monitor
 from commonspace.errors import InputError
 from commonspace.files import atomic
-from commonspace.persistence import load
+from commonspace.persistence import load_monitor
 
 
-def _select(detector: Detector, files: Sequence[Path], views: dict[str, str]) -> Selection:
+def _select(detector: Monitor, files: Sequence[Path], views: dict[str, str]) -> Selection:
     """The model's columns in the given files."""
     names = [str(name) for name in detector.views_.names]
     wanted = [list(detector.feature_names_in_[index]) for index in detector.views_.columns]
@@ -43,9 +43,9 @@ def _select(detector: Detector, files: Sequence[Path], views: dict[str, str]) ->
     return Selection({view: read_sheet(paths[view]) for view in names}, bare)
 
 
-def _assess(detector: Detector, selection: Selection) -> pd.DataFrame:
+def _assess(detector: Monitor, selection: Selection) -> pd.DataFrame:
     """A row for every input row. One with no measurement has no score."""
-    X = np.full((len(selection.files[0].cells), detector.n_features_in_), np.nan)
+    X = np.full((len(selection.files[0].cells), detector.n_features_in_), np.nan, order="F")
     for index, values in zip(detector.views_.columns, selection.arrays().values(), strict=True):
         X[:, index] = values
     empty = np.isnan(X[:, np.unique(np.concatenate(detector.views_.columns))])
@@ -89,11 +89,11 @@ def score(
 ) -> None:
     views, outputs = named(options), [output, *filter(None, [report])]
     check_outputs(outputs, [model, *files, *map(Path, views.values())])
-    detector = load(model)
-    if not isinstance(detector, Detector) or not hasattr(detector, "feature_names_in_"):
+    detector = load_monitor(model)
+    if not isinstance(detector, Monitor) or not hasattr(detector, "feature_names_in_"):
         raise InputError(f"{model} is not a Detector that was fitted on named columns.")
     if rate is not None:
-        detector.set_params(false_alarm_rate=rate)
+        detector.false_alarm_rate = rate
     threshold = detector.offset_
     selection = _select(detector, files, views)
     scores = _assess(detector, selection)

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from commonspace.base import Estimator
+from commonspace.base import KERNEL_CONSTRAINTS, Estimator, read, read_training
 from commonspace.crossmodal.features import Features, common_factors
 from commonspace.crossmodal.published import alternate
-from commonspace.kernels import KERNEL_CONSTRAINTS, project_views
+from commonspace.kernels import project_views
 from commonspace.labels import encode, require_two_classes
 from commonspace.solvers.squared_hinge import Matrices, Objective, minimise
 from commonspace.threads import threads_for
-from commonspace.views import Blocks, ViewSpec, average, read, read_training
+from commonspace.views import Blocks, ViewSpec, average
 
 _COUPLING = {"ovr": 0.01, "published": 100.0}
 

@@ -139,8 +139,10 @@ class Sheet:
         if all(kind.kind == "f" for kind in set(block.dtypes)):
             values = block.to_numpy(float, na_value=np.nan)
         else:
-            values = np.array([self._values(name) for name in names]).T
-        if (huge := np.abs(values) > LARGEST_VALUE).any():
+            values = np.empty(block.shape, order="F")
+            for position, name in enumerate(names):
+                values[:, position] = self._values(name)
+        if (huge := (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)).any():
             row, column = np.argwhere(huge)[0]
             raise InputError(
                 f"{self.where(names[column], row)}: {values[row, column]:g} is beyond the limit "

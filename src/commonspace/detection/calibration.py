@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from commonspace.detection.evidence import view_pairs
+from commonspace.detection.agreement import view_pairs
 
 _SHARPNESS = 2.0
 _BROKEN_CONSTANT = 100.0  # added to a view's term, in standard deviations

@@ -1,32 +1,20 @@
-"""The multi-view anomaly detector."""
+"""The multi-view anomaly detector, as a scikit-learn estimator."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, ClassVar, Self
 
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval
 
-from commonspace.base import Estimator
-from commonspace.detection.calibration import Calibration, rows_needed
-from commonspace.detection.evidence import Evidence
-from commonspace.detection.folds import folds
-from commonspace.detection.gaps import GapFiller
-from commonspace.kernels import chunks
-from commonspace.rows import Distinct
-from commonspace.views import Blocks, ViewSpec, read, read_training
-
-MOST_VIEWS = 100
-_CALIBRATION_ROWS = 100_000
-_CALIBRATION_VALUES = 10**7
+from commonspace.base import Estimator, read, read_training
+from commonspace.detection.monitor import Monitor
+from commonspace.views import Blocks
 
 
-class Detector(OutlierMixin, Estimator):
+class Detector(Monitor, OutlierMixin, Estimator):
     """Alarms at a known false-alarm rate, learned from normal rows alone.
 
     A row is strange if one of its views is unlike that view's normal rows, or if two of its
@@ -59,119 +47,17 @@ class Detector(OutlierMixin, Estimator):
         "random_state": ["random_state"],
     }
     _fitted = "calibration_"
-    n_normal_: int
-
-    def __init__(
-        self, views: ViewSpec = None, false_alarm_rate: float = 0.05, random_state: Any = 0
-    ) -> None:
-        self.views = views
-        self.false_alarm_rate = false_alarm_rate
-        self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from normal rows. Give a time series in its own order."""
         self._start_fit()
         blocks = read_training(self, X, self.views, scattered_nan=True)
-        (n, n_views), random = blocks.present.shape, check_random_state(self.random_state)
-        if n_views > MOST_VIEWS:
-            raise ValueError(f"There are {n_views} views; the limit is {MOST_VIEWS}.")
-        groups = Distinct.of(np.nan_to_num(np.hstack(blocks.arrays), False, np.inf)).inverse
-        self.n_empty_cells_, self.n_normal_ = 0, n
-        for m in range(n_views):
-            self._check_view(m, blocks, groups)
-            self.n_empty_cells_ += int(np.isnan(blocks.rows_with(m)).sum())
-        self.fillers_ = [GapFiller.fit(blocks.rows_with(m)) for m in range(n_views)]
-        blocks = self._filled(blocks)
+        return self._learn(blocks, check_random_state(self.random_state))
 
-        most = min(_CALIBRATION_ROWS, 2 * _CALIBRATION_VALUES // (n_views * (n_views + 1)))
-        share = max(most, 2 * rows_needed(self.false_alarm_rate)) / blocks.present.sum(axis=0)
-        scored = random.uniform(size=n) < (blocks.present * share).max(axis=1)
-        held_out: list[tuple[np.ndarray, np.ndarray]] = []
-        for train, held in folds(blocks, groups):
-            evidence = Evidence.fit(blocks.take(train), random)
-            held_out += map(evidence, _chunked(blocks.take(scored & held)))
-        self.evidence_ = Evidence.fit(blocks, random)
-        self.calibration_ = Calibration.fit(*map(np.vstack, zip(*held_out, strict=True)))
-        self.n_normal_ = min(self.n_normal_, self.calibration_.n_rows)
-        return self
-
-    def _check_view(self, view: int, blocks: Blocks, groups: np.ndarray) -> None:
-        distinct = np.count_nonzero(np.bincount(groups[blocks.present[:, view]]))
-        self.n_normal_ = min(int(distinct), self.n_normal_)
-        whose = f" with view {self.views_.names[view]!r}" * (not blocks.present.all())
-        self._check_rate(whose)
-        if (hollow := np.isnan(blocks.arrays[view]).all(axis=0)).any():
-            column = int(self.views_.columns[view][hollow.argmax()])
-            name = getattr(self, "feature_names_in_", range(column + 1))[column]
-            raise ValueError(f"Column {name!r} has no value in any training row.")
-
-    def _check_rate(self, whose: str = "") -> None:
-        if not 0 < self.false_alarm_rate < 1:
-            self._validate_params()
-        if (needed := rows_needed(self.false_alarm_rate)) > self.n_normal_:
-            raise ValueError(
-                f"A false-alarm rate of {self.false_alarm_rate:g} needs at least {needed} distinct "
-                f"normal rows, but there are only {self.n_normal_} sample(s){whose} to calibrate "
-                "on. Fit on more rows, or accept a higher rate."
-            )
-
-    @property
-    def offset_(self) -> float:
-        self._check_rate()
-        return math.log10(self.false_alarm_rate)
-
-    def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Higher is more normal: log10 of the p-value, carried on below the least possible one."""
-        return self._judge(X, blame=False)[0]
-
-    def p_values(self, X: ArrayLike) -> np.ndarray:
-        """The chance that a normal row with the same views is at least as strange."""
-        return self._p_values(self.score_samples(X))
-
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """`score_samples` less `offset_`: negative for alarms."""
-        return self.score_samples(X) - self.offset_
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """+1 for normal rows and -1 for alarms."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
-
-    def explain(self, X: ArrayLike) -> pd.DataFrame:
-        """Each view's blame, rows by views: about 0 if normal, and NaN if the row lacks it."""
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(self._judge(X, blame=True)[1], index, list(self.views_.names))
-
-    def assess(self, X: ArrayLike) -> pd.DataFrame:
-        """Each row's `score`, `p_value`, `alarm` and the view most to `blame`, in one pass."""
-        scores, blame = self._judge(X, blame=True)
-        names = pd.Series(self.views_.names).to_numpy()[np.nanargmax(blame, axis=1)]
-        columns = {"score": scores, "p_value": self._p_values(scores)}
-        columns |= {"alarm": scores < self.offset_, "blame": names}
-        return pd.DataFrame(columns, X.index if isinstance(X, pd.DataFrame) else None)
-
-    def _p_values(self, scores: np.ndarray) -> np.ndarray:
-        return np.maximum(10**scores, 1 / (len(self.calibration_.z) + 1))
-
-    def _filled(self, blocks: Blocks) -> Blocks:
-        parts = zip(self.fillers_, blocks.arrays, blocks.present.T, strict=True)
-        return Blocks([fill(rows, present) for fill, rows, present in parts], blocks.present)
-
-    def _judge(self, X: ArrayLike, *, blame: bool) -> tuple[np.ndarray, np.ndarray]:
-        blocks, strangeness, blames = read(self, X, scattered_nan=True), [], []
-        for part in _chunked(blocks):
-            z = self.calibration_.standardised(*self.evidence_(self._filled(part)))
-            strangeness.append(self.calibration_.strangeness(z))
-            blames.append(self.calibration_.blame(z) if blame else z[:0])
-        scores = self.calibration_.log_p(np.concatenate(strangeness), blocks.present)
-        return scores, np.concatenate(blames)
+    def _read(self, X: ArrayLike) -> Blocks:
+        return read(self, X, scattered_nan=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _chunked(blocks: Blocks) -> Iterator[Blocks]:
-    n, n_views = blocks.present.shape
-    values = sum(array.shape[1] for array in blocks.arrays) + n_views * (n_views + 20)
-    return map(blocks.take, chunks(n, max(16, values // 16)))

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from commonspace.kernels import chunks
-from commonspace.rows import Scaler
+from commonspace.rows import Scaler, chunks
 
 _DONORS = 500
 _NEIGHBOURS = 3
@@ -19,10 +18,9 @@ class GapFiller:
     donors: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray) -> Self:
-        """Every column of `rows` has a value somewhere."""
-        empty = np.isnan(rows)
-        complete = np.flatnonzero(~empty.any(axis=1))
+    def fit(cls, rows: np.ndarray, empty: np.ndarray) -> Self:
+        """Every column of `rows` has a value somewhere. `empty` marks the cells without."""
+        complete = np.flatnonzero(~empty.any(axis=1)) if empty.any() else np.arange(len(rows))
         pool = complete if 2 * len(complete) >= len(rows) else np.arange(len(rows))
         donors = rows[pool[np.linspace(0, len(pool) - 1, min(_DONORS, len(pool))).astype(int)]]
         for column in np.flatnonzero(np.isnan(donors).any(axis=0)):
@@ -34,7 +32,7 @@ class GapFiller:
         empty = np.isnan(rows)
         if not empty.any() or not len(holed := np.flatnonzero(empty.any(axis=1) & present)):
             return rows
-        scaler = Scaler.fit(self.donors, np.ones(len(self.donors)))
+        scaler = Scaler.fit(self.donors)
         donors, filled = scaler(self.donors), rows.copy()
         squares, k = donors.T**2, min(_NEIGHBOURS, len(donors))
         for part in chunks(len(holed), len(donors)):

@@ -11,12 +11,12 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from commonspace.base import Estimator
+from commonspace.base import Estimator, read, read_training
 from commonspace.discriminant.solution import Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
 from commonspace.labels import encode, merged, require_two_classes
 from commonspace.threads import threads_for
-from commonspace.views import Blocks, Views, ViewSpec, average, read, read_training
+from commonspace.views import Blocks, Views, ViewSpec, average
 
 
 def _samples(blocks: Blocks, view: int) -> np.ndarray:

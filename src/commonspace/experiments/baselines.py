@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.svm import OneClassSVM
 
-from commonspace.kernels import KERNEL_CONSTRAINTS, Kernel
+from commonspace.base import KERNEL_CONSTRAINTS
+from commonspace.kernels import Kernel
 from commonspace.rows import Scaler
 
 
@@ -32,15 +33,14 @@ class OCSVM(OutlierMixin, BaseEstimator):
         self.standardize = standardize
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
-        ones = np.ones(len(X))
-        scaler = Scaler.fit(X, ones, self.standardize)
+        scaler = Scaler.fit(X, standardize=self.standardize)
         if self.kernel == "linear":
             # One factor for all features leaves the model as it is, but LIBSVM's tolerance is
             # absolute, and it never converges on large values.
             size = np.sqrt(np.mean((X / scaler.scale) ** 2)) or 1.0
             scaler = Scaler(0 * scaler.mean, size * scaler.scale)
         self.scaler_, X = scaler, scaler(X)
-        gamma = Kernel.fit(self.kernel, self.sigma, X, ones).gamma
+        gamma = Kernel.fit(self.kernel, self.sigma, X).gamma
         self.model_ = OneClassSVM(nu=self.nu, kernel=self.kernel, gamma=gamma).fit(X)
         return self
 

@@ -10,9 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
+from commonspace.base import read_training
 from commonspace.crossmodal.cfa import CFA
 from commonspace.rows import principal_axes
-from commonspace.views import ViewSpec, average, read_training, split
+from commonspace.views import ViewSpec, average, split
 
 
 class ProjectedSVM(ClassifierMixin, BaseEstimator):

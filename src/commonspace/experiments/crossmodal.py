@@ -8,12 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
 
+from commonspace.base import KERNEL_CONSTRAINTS
 from commonspace.crossmodal.cfa import SupCFA
 from commonspace.crossmodal.features import Features
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.classifiers import ProjectedSVM
 from commonspace.experiments.task import Setting, Task, timed
-from commonspace.kernels import KERNEL_CONSTRAINTS, ViewMap, chunks
+from commonspace.kernels import ViewMap
+from commonspace.rows import chunks
 from commonspace.views import Blocks
 
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from commonspace.kernels import Kernel, chunks, leading_eigenpairs
+from commonspace.base import read, read_training
+from commonspace.kernels import Kernel, leading_eigenpairs
 from commonspace.oneclass.base import SphereEstimator, weight_bound
-from commonspace.rows import Distinct, Scaler
+from commonspace.rows import Distinct, Scaler, chunks
 from commonspace.solvers.reference import reference_weights, solve_reference
 from commonspace.solvers.smo import KernelSphere, kernel_sphere
 from commonspace.solvers.sphere import boundary, smallest_sphere, squared_distances_from
-from commonspace.views import read, read_training
 
 
 class SVDD(SphereEstimator):

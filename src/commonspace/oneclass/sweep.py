@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from commonspace.base import read_training
 from commonspace.errors import InfeasibleSettingError
 from commonspace.oneclass.decisions import decide
 from commonspace.oneclass.mssvdd import SubspaceEstimator
@@ -19,7 +20,7 @@ from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import UNBOUNDED_TWIN
 from commonspace.solvers.sphere import squared_distances_from
 from commonspace.solvers.subspace import Subspace
-from commonspace.views import read_training, split
+from commonspace.views import split
 
 Values = tuple[Any, ...]
 
