@@ -15,7 +15,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, stack_views
+from commonspace.labels import best
 from commonspace.rows import Distinct
+from commonspace.views import Views, split
+from conftest import correlated_views
 
 ESTIMATORS = [
     MvDA(),
@@ -151,3 +154,27 @@ def test_the_library_loads_none_of_the_pipeline():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "commonspace.oneclass.mssvdd" in loaded
     assert not {"hydra", "mlflow", "dvc", "cvxpy", "matplotlib", "pooch", "dask"} & set(loaded)
+
+
+@pytest.mark.parametrize("frame", [False, True])
+def test_float32_input_is_checked_like_any_other(frame):
+    X = np.ones((3, 2), np.float32)
+    X[1, 0] = np.inf
+    with pytest.raises(ValueError, match="infinity in row 1, column 0"):
+        split(pd.DataFrame(X) if frame else X, Views.resolve(None, 2, None))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 130), st.sampled_from([1, 300]))
+def test_the_best_class_is_the_first_of_the_highest(seed, classes, rows):
+    scores = np.random.default_rng(seed).integers(9, size=(classes, rows)).astype(float)
+    assert np.array_equal(best(scores), scores.argmax(axis=0))
+
+
+@pytest.mark.parametrize("kind", [MvDA, SupCFA])
+@pytest.mark.parametrize("offset", [0.0, 1e7])
+def test_complete_rows_are_classified_alike_beside_one_that_lacks_a_view(rng, kind, offset):
+    X = correlated_views(rng, 400, [4, 3, 5])
+    model = kind([4, 3, 5]).fit(X + offset, np.digitize(X[:, 0], np.quantile(X[:, 0], [0.3, 0.6])))
+    holed = X + offset
+    holed[0, :4] = np.nan
+    assert np.array_equal(model.predict(holed)[1:], model.predict(X + offset)[1:])

@@ -5,7 +5,7 @@ import literal_mssvdd as literal
 from commonspace import MSSVDD, SSVDD, kernels
 from commonspace.oneclass import problem
 from commonspace.oneclass.regularizers import OMEGAS
-from commonspace.solvers import subspace
+from commonspace.solvers import layout, subspace
 from conftest import correlated_views
 
 VARIANTS = ["linear", "kernel", "npt"]
@@ -45,7 +45,7 @@ def test_many_points_give_what_the_plain_solver_gives(rng, monkeypatch, regulari
     X = correlated_views(rng, 3000, WIDTHS)
     model = MSSVDD(WIDTHS, 3, regularizer=regularizer, beta=1, max_iter=4)
     found = model.fit(X).view_scores(X)
-    for module in subspace, problem:
+    for module in layout, problem:
         monkeypatch.setattr(module, "FEW_POINTS", 10**6)
     assert model.fit(X).view_scores(X) == pytest.approx(found, abs=1e-6)
 
@@ -107,7 +107,7 @@ def test_ending_early_gives_what_every_step_would(X, max_iter, monkeypatch):
     model = MSSVDD(WIDTHS, 1, max_iter=max_iter).fit(X)
     assert model.n_iter_ == len(model.objective_history_) < max_iter
     expected = model.transform(X)
-    monkeypatch.setattr(subspace, "FEW_POINTS", 0)  # The loop now runs as plain Python.
+    monkeypatch.setattr(layout, "FEW_POINTS", 0)  # The loop now runs as plain Python.
     monkeypatch.setattr(subspace, "_has_returned", lambda *_: False)
     assert model.fit(X).n_iter_ == max_iter
     assert model.transform(X) == pytest.approx(expected, abs=1e-9)

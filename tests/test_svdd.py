@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.svm import OneClassSVM
 
 from commonspace import MSSVDD, SSVDD, SVDD
+from commonspace.rbf import rbf_by_differences, rbf_by_products
 
 
 @pytest.mark.parametrize(("n", "nu"), [(60, 0.13), (400, 0.333), (3000, 0.1001)])
@@ -70,3 +72,12 @@ def test_a_callable_kernel_takes_two_matrices(rng):
     assert model.decision_function(X) == pytest.approx(expected, abs=1e-6)
     with pytest.raises(ValueError, match="two matrices of rows"):
         SVDD(kernel=lambda A, B: 1.0).fit(X)
+
+
+@pytest.mark.parametrize("width", [3, 300])
+@pytest.mark.parametrize("offset", [0.0, 1e8])
+@pytest.mark.parametrize("form", [rbf_by_differences, rbf_by_products])
+def test_both_forms_of_the_rbf_kernel_keep_their_digits(rng, form, width, offset):
+    rows, points = np.split(rng.normal(size=(20, width)) + offset, [9])
+    expected = np.exp(-cdist(rows, points, "sqeuclidean") / width)
+    assert form(1 / width, points)(rows) == pytest.approx(expected, abs=1e-13)

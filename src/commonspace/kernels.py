@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from commonspace.axes import leading_vectors
 from commonspace.rbf import Similarities, rbf_by_differences, rbf_by_products
-from commonspace.rows import WIDE, Scaler, chunks, leading_vectors, moments, weighted_mean
+from commonspace.rows import WIDE, Scaler, chunks, moments, weighted_mean
 from commonspace.views import Blocks
 
 MOST_EXACT_ROWS = 2500
@@ -227,9 +228,9 @@ class ViewMap:
         if self.scaler.is_far:
             return self.scaler(rows) @ projection.T
         weights = projection / scale
-        projected = rows @ weights.T
-        projected -= weights @ mean
-        return projected
+        projected = weights @ rows.T  # NumPy is slow along a short contiguous axis.
+        projected -= (weights @ mean)[:, None]
+        return projected.T
 
 
 def project_views(

@@ -29,6 +29,15 @@ def encode(y: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, positions
 
 
+def best(scores: np.ndarray) -> np.ndarray:
+    """Each column's highest row, for scores of (classes, rows); the first one if several tie."""
+    if scores.shape[1] < 256 or len(scores) > 100:
+        return scores.argmax(axis=0)
+    # This is several times faster than argmax along so short an axis.
+    priority = np.arange(len(scores), 0, -1, dtype=np.int8)[:, None]
+    return len(scores) - ((scores == scores.max(axis=0)) * priority).max(axis=0).astype(np.intp)
+
+
 def require_two_classes(classes: np.ndarray) -> None:
     if len(classes) < 2:
         raise ValueError(f"At least 2 classes are needed, but there is {len(classes)} class.")

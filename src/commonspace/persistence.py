@@ -11,7 +11,6 @@ that upgrades older files.
 import json
 import os
 import zipfile
-from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any
 
@@ -78,9 +77,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         arrays.append(array)
         return {"array": len(arrays) - 1}
     if name in _CLASSES and type(value) is _class(name):
-        # What a dataclass caches beside its fields is worked out again when needed.
-        keys = [field.name for field in fields(value)] if is_dataclass(value) else vars(value)
-        attributes = {key: _encode(vars(value)[key], arrays) for key in keys}
+        attributes = {key: _encode(item, arrays) for key, item in value.__getstate__().items()}
         return {"Detector" if name == "Monitor" else name: attributes}
     raise ValueError(
         f"Cannot save a {name}: a model file holds commonspace's own estimators and plain data, "

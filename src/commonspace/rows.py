@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import scipy.linalg
 
-from commonspace.threads import threads_for
+from commonspace.caching import Caching
 
 WIDE = 256
 """With more columns than this, it pays to work with the rows' inner products."""
@@ -68,7 +67,7 @@ def moments(rows: np.ndarray, counts: np.ndarray | None = None) -> tuple[np.ndar
     """Each column's mean and variance. Without `counts`, each row counts once."""
     counts = np.ones(len(rows)) if counts is None else counts
     mean, squares = weighted_mean(rows, counts), np.zeros(rows.shape[1])
-    for part in chunks(len(rows), rows.shape[1] // 4):
+    for part in chunks(len(rows), rows.shape[1]):
         centred = rows[part] - mean
         squares += counts[part] @ np.square(centred, out=centred)
     return mean, squares / counts.sum()
@@ -86,7 +85,7 @@ def spread(rows: np.ndarray, counts: np.ndarray | None = None) -> tuple[np.ndarr
 
 
 @dataclass(frozen=True)
-class Scaler:
+class Scaler(Caching):
     """Standardisation. A constant feature is centred and keeps scale 1."""
 
     mean: np.ndarray
@@ -110,72 +109,3 @@ class Scaler:
         centred = np.subtract(rows, self.mean, order=order)
         centred /= self.scale
         return centred
-
-
-def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A symmetric matrix's eigenvalues, ascending, and their vectors as columns."""
-    try:
-        return np.linalg.eigh(matrix)
-    except np.linalg.LinAlgError:  # Divide and conquer can fail on many equal eigenvalues.
-        return scipy.linalg.eigh(matrix, driver="ev")
-
-
-def leading_vectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` largest eigenvalues, descending, and their vectors as columns."""
-    if count and len(matrix) > max(200, 5 * count):
-        wanted = [len(matrix) - count, len(matrix) - 1]
-        with threads_for(len(matrix) ** 3):
-            values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
-        if len(values) == count:  # Many equal eigenvalues can make this solver return fewer.
-            return values[::-1], vectors[:, ::-1]
-    values, vectors = eigenpairs(matrix)
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
-
-
-def principal_axes(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The directions in which the rows vary, as rows, strongest first."""
-    centred = rows - weighted_mean(rows, counts)
-    centred *= np.sqrt(counts)[:, None]
-    if len(rows) >= rows.shape[1]:
-        variances, vectors = eigenpairs(centred.T @ centred)
-        variances, axes = variances[::-1], vectors.T[::-1]
-    else:
-        _, deviations, axes = scipy.linalg.svd(centred, full_matrices=False, check_finite=False)
-        variances = deviations**2
-    return axes[variances > 1e-14 * variances[0]]
-
-
-def completed(axes: np.ndarray, count: int) -> np.ndarray:
-    """The first `count` of `axes`, topped up from the coordinate axes if they are fewer."""
-    while len(axes) < count:
-        outside = 1 - (axes**2).sum(axis=0)
-        column = np.argmax(outside > 0.499 * outside.max())
-        axis = -axes[:, column] @ axes
-        axis[column] += 1
-        axes = np.vstack([axes, axis / np.linalg.norm(axis)])
-    return axes[:count]
-
-
-def orient(axes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Sign each axis by the data alone, so that it does not depend on the LAPACK build.
-
-    The projected rows get a positive mean; where that is negligible, a positive third central
-    moment; and where they are symmetric too, the axis's first large entry is positive.
-    """
-    signed = np.empty(axes.shape)
-    rounding = 1e-11 * max(rows.max(), -rows.min())
-    for i, axis in enumerate(axes):  # One at a time, so that no sign depends on how many.
-        projected = rows @ axis
-        mean = weighted_mean(projected, counts)
-        projected -= mean
-        squares = projected * projected
-        deviation = np.sqrt(weighted_mean(squares, counts))
-        skew = weighted_mean(squares * projected, counts)
-        if abs(mean) > max(1e-6 * deviation, rounding):
-            sign = mean
-        elif abs(skew) > 1e-9 * deviation**3 and deviation > rounding:
-            sign = skew
-        else:
-            sign = axis[np.argmax(np.abs(axis) > 0.5 * np.abs(axis).max())]
-        signed[i] = axis if sign > 0 else -axis
-    return signed

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from commonspace.caching import Caching
+
 ViewSpec = Sequence[int] | Mapping[Any, Any] | None
 
 LARGEST_VALUE = 1e60
@@ -34,7 +36,7 @@ def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
 
 
 @dataclass(frozen=True)
-class Views:
+class Views(Caching):
     """The views' names, and the positions of their columns in `X`."""
 
     names: tuple[Hashable, ...]
@@ -68,6 +70,12 @@ class Views:
     def indexers(self) -> list[slice | np.ndarray]:
         """`columns`, as slices where possible, since those copy nothing."""
         return list(map(_indexer, self.columns))
+
+    @cached_property
+    def width_in_turn(self) -> int:
+        """How many columns the views take if each follows the last from column 0; otherwise 0."""
+        order = np.concatenate(self.columns)
+        return len(order) * np.array_equal(order, np.arange(len(order)))
 
     def index(self, view: Hashable) -> int:
         """The position of the view with this name or, failing that, this index."""
@@ -106,7 +114,7 @@ class Blocks:
 
     arrays: list[np.ndarray]
     present: np.ndarray  # (rows, views)
-    table: np.ndarray | None = None  # all of `X`, if it is known to be finite throughout
+    table: np.ndarray | None = None  # the arrays side by side, if that is `X` and it has no NaN
 
     @cached_property
     def complete(self) -> bool:
@@ -195,7 +203,8 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
         table = X.to_numpy(np.float64) if frame else X.astype(np.float64, copy=False)
         flat = table.ravel("K")
         if flat.size and np.vdot(flat, flat) <= LARGEST_VALUE**2:  # This clears the usual input.
-            return Blocks([table[:, index] for index in views.indexers], present, table)
+            whole = table if table.shape[1] == views.width_in_turn else None
+            return Blocks([table[:, index] for index in views.indexers], present, whole)
     cells = X.iloc if frame else X
     arrays = [_as_floats(cells[:, index], images=True) for index in views.indexers]
     for m, array in enumerate(arrays):

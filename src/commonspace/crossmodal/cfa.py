@@ -14,7 +14,8 @@ from commonspace.base import KERNEL_CONSTRAINTS, Estimator, read, read_training
 from commonspace.crossmodal.features import Features, common_factors
 from commonspace.crossmodal.published import alternate
 from commonspace.kernels import project_views
-from commonspace.labels import encode, require_two_classes
+from commonspace.labels import best, encode, require_two_classes
+from commonspace.rows import squared_lengths
 from commonspace.solvers.squared_hinge import Matrices, Objective, minimise
 from commonspace.threads import threads_for
 from commonspace.views import Blocks, ViewSpec, average
@@ -33,15 +34,15 @@ class FactorEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     _fitted = "components_"
 
     def _fit(self, blocks: Blocks, refine: Callable[..., Matrices] | None = None) -> Self:
-        """Fit CFA. `refine` takes the features, their scatter and its projections further."""
+        """Fit CFA. `refine` takes the features and its projections further."""
         shaping = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
         features = Features.fit(blocks, **shaping)
         d = features.dimension(self.n_components, self.views_)
         features, bases = features.narrowed(d)
-        S = features.scatter()
-        start = common_factors(features, S, d)
-        with threads_for(d * sum(array.size for array in features.arrays)):
-            projections = refine(features, S, start) if refine else start
+        projections: Matrices = common_factors(features, d)
+        if refine:
+            with threads_for(d * sum(array.size for array in features.arrays)):
+                projections = refine(features, projections)
         self.maps_ = features.maps
         self.components_ = [
             np.ascontiguousarray((omega if basis is None else basis @ omega).T)
@@ -173,14 +174,13 @@ class SupCFA(ClassifierMixin, FactorEstimator):
             raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')
         return self._fit(blocks, partial(self._supervise, labels))
 
-    def _supervise(
-        self, labels: np.ndarray, features: Features, S: list[Matrices], start: Matrices
-    ) -> Matrices:
+    def _supervise(self, labels: np.ndarray, features: Features, start: Matrices) -> Matrices:
         Y = 2.0 * (labels[:, None] == np.arange(len(self.classes_))) - 1
         Ys = [Y[has] for has in features.present.T]
-        length = sum(np.vdot(F, F) for F in features.arrays) / features.present.sum()
+        length = sum(squared_lengths(F).sum() for F in features.arrays) / features.present.sum()
         C1 = float(self.C1 or 1 / (length or 1))
         C2 = float(C1 * _COUPLING[self.loss] if self.C2 is None else self.C2)
+        S = features.scatter()
         problem = Objective(features.arrays, Ys, S, C1, C2, float(self.h), start[0].shape[1])
         result = (minimise if self.loss == "ovr" else alternate)(problem, start, self.max_iter)
         self.coef_, self.intercept_ = (
@@ -192,16 +192,25 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         return result.projections
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
-        blocks = read(self, X)
-        points = average(project_views(blocks, self.maps_, self.components_), blocks.present)
-        return points @ self.coef_.T + self.intercept_
+        """(classes, rows)."""
+        blocks, scalers = read(self, X), [view_map.scaler for view_map in self.maps_]
+        if blocks.table is None or self.maps_[0].kernel_map or any(s.is_far for s in scalers):
+            points = average(project_views(blocks, self.maps_, self.components_), blocks.present)
+            return self.coef_ @ points.T + self.intercept_[:, None]
+        # Scaling, projecting, averaging and classifying are then one product.
+        weights = self.coef_ / len(scalers) @ np.concatenate(self.components_, axis=1)
+        weights /= np.concatenate([scaler.scale for scaler in scalers])
+        centre = weights @ np.concatenate([scaler.mean for scaler in scalers])
+        scores = weights @ blocks.table.T
+        scores += (self.intercept_ - centre)[:, None]
+        return scores
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Each class's score, averaged over a row's views. Two classes give one column."""
         scores = self._scores(X)
-        return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
+        return (scores[1] - scores[0]) / 2 if len(scores) == 2 else scores.T
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The best-scoring class, from whichever views a row has."""
-        best = self._scores(X).argmax(axis=1)
-        return self.classes_[best]
+        positions = best(self._scores(X))
+        return self.classes_.take(positions)

@@ -2,13 +2,15 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from commonspace.axes import leading_vectors
 from commonspace.errors import InfeasibleSettingError
 from commonspace.kernels import LANDMARKS, ViewMap
-from commonspace.rows import Distinct, Scaler, leading_vectors
+from commonspace.rows import Distinct, Scaler, squared_lengths
 from commonspace.views import Blocks, Views
 
 
@@ -20,14 +22,18 @@ class Features:
 
     @classmethod
     def fit(cls, blocks: Blocks, *, kernel: Any, sigma: float | str, standardize: bool) -> Self:
+        table = blocks.table
+        if kernel == "linear" and table is not None:
+            # Passes over the whole table are far faster than over narrow parts of it.
+            whole, places = _centring(table, standardize), _places(blocks.arrays)
+            maps = [ViewMap(Scaler(whole.mean[p], whole.scale[p]), None) for p in places]
+            scaled = whole(table)
+            return cls(maps, [scaled[:, place] for place in places], blocks.present)
         maps, arrays = [], []
         for m in range(len(blocks.arrays)):
             rows = blocks.rows_with(m)
             if kernel == "linear":
-                ones = np.ones(len(rows))
-                scaler = Scaler.fit(rows, ones)
-                scale = scaler.scale if standardize else np.ones(rows.shape[1])
-                maps.append(ViewMap(Scaler(scaler.mean, scale), None))
+                maps.append(ViewMap(_centring(rows, standardize), None))
             else:
                 distinct = Distinct.of(rows)
                 shaping = {"standardize": standardize, "kernel": kernel, "sigma": sigma}
@@ -48,29 +54,46 @@ class Features:
                 arrays[m] = np.ascontiguousarray(R.T)
         return replace(self, arrays=arrays), bases
 
-    def scatter(self) -> list[list[np.ndarray]]:
-        """Blocks `S`, such that `Σ_pairs |X_m Ω_m − X_n Ω_n|²` is `Σ_m,n tr(Ω_mᵀ S_mn Ω_n)`.
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each view is, among the features of all."""
+        return _places(self.arrays)
+
+    def cross(self, m: int, n: int) -> np.ndarray:
+        """`X_mᵀ X_n`, over the rows that have both views."""
+        return self._shared(m, n).T @ self._shared(n, m)
+
+    @cached_property
+    def crosses(self) -> np.ndarray:
+        """Every `cross` as a block of one matrix, with zeros where a view meets itself."""
+        matrix = np.zeros((self.places[-1].stop,) * 2)
+        for (m, rows), (n, columns) in itertools.combinations(enumerate(self.places), 2):
+            matrix[rows, columns] = self.cross(m, n)
+        return matrix + matrix.T
+
+    def scatter(self) -> np.ndarray:
+        """The `S` for which `Σ_pairs |X_m Ω_m − X_n Ω_n|²` is `tr(Ωᵀ S Ω)`, with all `Ω_m` stacked.
 
         Each pair of views counts the rows that have both.
         """
-        widths = [array.shape[1] for array in self.arrays]
-        S = [[np.zeros((a, b)) for b in widths] for a in widths]
-        for m, n in itertools.combinations(range(len(widths)), 2):
-            a, b = self._shared(m, n), self._shared(n, m)
-            S[m][m] += a.T @ a
-            S[n][n] += b.T @ b
-            S[m][n] = -(a.T @ b)
-            S[n][m] = S[m][n].T
+        S, partners = -self.crosses, self.present.sum(axis=1) - 1.0
+        for X, place, has in zip(self.arrays, self.places, self.present.T, strict=True):
+            weighted = X if self._complete else X * np.sqrt(partners[has])[:, None]
+            S[place, place] = weighted.T @ weighted * (partners[0] if self._complete else 1)
         return S
 
+    @cached_property
+    def _complete(self) -> bool:
+        return bool(self.present.all())
+
     def _shared(self, view: int, other: int) -> np.ndarray:
-        both = self.present[self.present[:, view], other]
-        return self.arrays[view] if both.all() else self.arrays[view][both]
+        X = self.arrays[view]
+        return X if self._complete else X[self.present[self.present[:, view], other]]
 
     def dimension(self, wanted: int | None, views: Views) -> int:
         """`wanted`, if every view is wide enough; without it, the lowest rank of a view."""
         widths = [array.shape[1] for array in self.arrays]
-        d = wanted or max(1, min(map(self._rank, range(len(widths)))))
+        d = wanted or max(1, self._lowest_rank())
         if d > widths[narrowest := int(np.argmin(widths))]:
             kernel = f" in its kernel map of {len(self.arrays[narrowest])} sample(s)"
             raise InfeasibleSettingError(
@@ -79,12 +102,33 @@ class Features:
             )
         return d
 
-    def _rank(self, view: int) -> int:
-        X = self.arrays[view]
-        if self.maps[view].kernel_map:
-            return X.shape[1]
-        variances = np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
-        return int(np.count_nonzero(variances > 1e-12 * variances[-1]))
+    def _lowest_rank(self) -> int:
+        lowest = min(array.shape[1] for array in self.arrays)
+        if self.maps[0].kernel_map:
+            return lowest
+        for X in self.arrays:
+            # A few columns nearly always show that a wide view is not the one.
+            if (
+                X.shape[1] <= 2 * lowest
+                or _rank(X[:, : 2 * lowest], squared_lengths(X).sum()) < lowest
+            ):
+                lowest = min(lowest, _rank(X))
+        return lowest
+
+
+def _places(arrays: list[np.ndarray]) -> list[slice]:
+    ends = itertools.accumulate(array.shape[1] for array in arrays)
+    return list(itertools.starmap(slice, itertools.pairwise([0, *ends])))
+
+
+def _centring(rows: np.ndarray, standardize: bool) -> Scaler:
+    scaler = Scaler.fit(rows)
+    return scaler if standardize else Scaler(scaler.mean, np.ones(rows.shape[1]))
+
+
+def _rank(X: np.ndarray, strongest: float = 0.0) -> int:
+    variances = np.linalg.eigvalsh(X.T @ X if len(X) > X.shape[1] else X @ X.T)
+    return int(np.count_nonzero(variances > 1e-12 * variances.max(initial=strongest)))
 
 
 def singular_pairs(Z: np.ndarray, d: int) -> list[np.ndarray]:
@@ -98,18 +142,17 @@ def singular_pairs(Z: np.ndarray, d: int) -> list[np.ndarray]:
     return [U[:, :d], Vt[:d].T]
 
 
-def common_factors(features: Features, S: list[list[np.ndarray]], d: int) -> list[np.ndarray]:
+def common_factors(features: Features, d: int) -> list[np.ndarray]:
     """CFA's orthonormal projections, one (features, d) matrix for each view."""
-    if len(S) == 1:
-        projections = [leading_vectors(features.arrays[0].T @ features.arrays[0], d)[1]]
-    elif not all(any(S[m][n].any() for n in range(len(S))) for m in range(len(S))):
-        raise ValueError("Every view must vary, and share some training rows with another view.")
-    elif len(S) == 2:
-        projections = singular_pairs(-S[0][1], d)
+    places = features.places
+    if len(places) == 1:
+        projections = [leading_vectors(features.cross(0, 0), d)[1]]
+    elif len(places) == 2 and (cross := features.cross(0, 1)).any():
+        projections = singular_pairs(cross, d)
+    elif all(features.crosses[place].any() for place in places):
+        leading = leading_vectors(features.crosses, d)[1]
+        projections = [U @ V.T for U, V in (singular_pairs(leading[p], d) for p in places)]
     else:
-        cross = np.block([[-B * (m != n) for n, B in enumerate(row)] for m, row in enumerate(S)])
-        leading = leading_vectors(cross, d)[1]
-        parts = np.split(leading, np.cumsum([len(row[0]) for row in S])[:-1])
-        projections = [U @ V.T for U, V in (singular_pairs(part, d) for part in parts)]
+        raise ValueError("Every view must vary, and share some training rows with another view.")
     signs = np.sign(projections[0][np.abs(projections[0]).argmax(axis=0), range(d)])
     return [projection * signs for projection in projections]

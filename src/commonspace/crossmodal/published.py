@@ -4,7 +4,7 @@ import numpy as np
 
 from commonspace.crossmodal.features import singular_pairs
 from commonspace.solvers.margin_dual import solve_dual
-from commonspace.solvers.squared_hinge import TOLERANCE, Classifier, Matrices, Objective, coupling
+from commonspace.solvers.squared_hinge import TOLERANCE, Classifier, Matrices, Objective
 
 
 def alternate(problem: Objective, start: Matrices, max_iter: int) -> Classifier:
@@ -18,10 +18,12 @@ def alternate(problem: Objective, start: Matrices, max_iter: int) -> Classifier:
     while True:
         F = np.vstack([X @ omega for X, omega in zip(problem.Xs, omegas, strict=True)])
         W, loss = solve_dual(F, Y, alpha, problem.C1, problem.h)
-        history.append(loss + problem.C2 * coupling(problem.S, omegas)[0])
+        stacked = np.vstack(omegas)
+        history.append(loss + problem.C2 * np.vdot(stacked, problem.S @ stacked))
         settled = len(history) > 1 and abs(history[-1] - history[-2]) <= TOLERANCE * history[-1]
         if settled or len(history) == max_iter:
             return Classifier(omegas, W, np.zeros(Y.shape[1]), np.array(history))
         weighted = np.split(alpha[:, None] * Y, [len(problem.Xs[0])])
         left, right = (X.T @ labels for X, labels in zip(problem.Xs, weighted, strict=True))
-        omegas = singular_pairs(left @ right.T - 2 * problem.C2 * problem.S[0][1], problem.d)
+        across = problem.S[: len(left), len(left) :]
+        omegas = singular_pairs(left @ right.T - 2 * problem.C2 * across, problem.d)

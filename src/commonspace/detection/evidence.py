@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from commonspace.caching import Caching
 from commonspace.detection.agreement import Agreement, Pairs, agreements
 from commonspace.detection.novelty import COMPONENTS, ViewModel, scaling
 from commonspace.views import Blocks
@@ -27,7 +28,7 @@ def _sample(blocks: Blocks, train: np.ndarray, seed: int) -> Blocks:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Caching):
     """The models behind every term. One is None if the training rows could not support it."""
 
     views: list[ViewModel | None]

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from commonspace.caching import Caching
 from commonspace.kernels import Kernel, KernelMap
 from commonspace.rbf import Similarities, rbf_by_products
 from commonspace.rows import Distinct, Scaler, chunks, spread, squared_lengths
@@ -26,7 +27,7 @@ def scaling(rows: np.ndarray, train: np.ndarray) -> tuple[Scaler, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class ViewModel:
+class ViewModel(Caching):
     """One view's normal rows: their centre, and their leading kernel principal components."""
 
     scaler: Scaler

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from commonspace.base import Estimator, read, read_training
 from commonspace.discriminant.solution import Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
-from commonspace.labels import encode, merged, require_two_classes
+from commonspace.labels import best, encode, merged, require_two_classes
+from commonspace.rows import squared_lengths
 from commonspace.threads import threads_for
 from commonspace.views import Blocks, Views, ViewSpec, average
 
@@ -141,15 +142,24 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The nearest class mean, from whichever views a row has."""
         blocks = self._read(X)
-        usable = blocks.present & [view.counts.any() for view in self.statistics_]
-        points, centres = self._project(blocks), self._solution().class_centres
-        if not usable.all() and not (judged := usable.any(axis=1)).all():
+        solution = self._solution()
+        centres = solution.class_centres.reshape(len(solution.class_centres), -1)
+        closeness = centres @ self._mean_point(blocks, solution).T
+        closeness -= squared_lengths(centres)[:, None] / 2
+        return self.classes_.take(best(closeness))
+
+    def _mean_point(self, blocks: Blocks, solution: Solution) -> np.ndarray:
+        """The mean of each row's projections, over its views that hold samples."""
+        trained = [view.holds_samples for view in self.statistics_]
+        if blocks.table is not None and blocks.table.ndim == 2 and all(trained):
+            weights = np.concatenate(solution.components, axis=1)
+            points = weights / len(trained) @ blocks.table.T
+            points -= sum(solution.offsets) / len(trained)
+            return points.T
+        usable = blocks.present & trained
+        if not (judged := usable.any(axis=1)).all():
             raise ValueError(f"Row {judged.argmin()} of X has only views that hold no samples.")
-        flat = average([own.reshape(len(own), -1) for own in points], usable)
-        centres = centres.reshape(len(centres), -1)
-        closeness = flat @ centres.T
-        closeness -= (centres**2).sum(axis=1) / 2
-        return self.classes_[closeness.argmax(axis=1)]
+        return average([own.reshape(len(own), -1) for own in self._project(blocks)], usable)
 
     @property
     def components_(self) -> list[np.ndarray]:

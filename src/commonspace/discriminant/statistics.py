@@ -5,16 +5,18 @@ place, so a refused update cannot leave half of itself behind.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from commonspace.caching import Caching
 from commonspace.discriminant.scatter import Scatter
 
 _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Statistics:
+class Statistics(Caching):
     counts: np.ndarray  # (classes,)
     means: np.ndarray  # (features, classes, width), less `origin`; zero for an empty class
     within: Scatter
@@ -27,6 +29,10 @@ class Statistics:
         return cls(
             np.zeros(classes, int), means, Scatter.empty(features), origin, np.zeros(features)
         )
+
+    @cached_property
+    def holds_samples(self) -> bool:
+        return bool(self.counts.any())
 
     @property
     def centre(self) -> np.ndarray:
@@ -54,7 +60,7 @@ class Statistics:
         if not len(X):
             return self
         features, _, width = self.means.shape
-        origin = self.origin if self.counts.any() else X.mean(axis=0)
+        origin = self.origin if self.holds_samples else X.mean(axis=0)
         classes, own_counts = np.unique(labels, return_counts=True)
         D, own_means = _deviations(X, origin, labels, own_counts)
 

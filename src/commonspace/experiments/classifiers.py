@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
+from commonspace.axes import principal_axes
 from commonspace.base import read_training
 from commonspace.crossmodal.cfa import CFA
-from commonspace.rows import principal_axes
 from commonspace.views import ViewSpec, average, split
 
 

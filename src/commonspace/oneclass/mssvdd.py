@@ -15,7 +15,6 @@ from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.decisions import check_decision, decide
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import OMEGAS, PSIS
-from commonspace.solvers.sphere import squared_distances_from
 from commonspace.views import ViewSpec
 
 
@@ -39,7 +38,8 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spher
         self._start_fit()
         blocks = read_training(self, X, self.views)
         check_decision(self.decision, self.views_)
-        problem = Problem(blocks, self.views_, **{name: getattr(self, name) for name in SHAPING})
+        shaping = {name: getattr(self, name) for name in SHAPING}
+        problem = Problem(blocks, self.views_, **shaping, n_components=self.n_components)
         subspace = problem.solve(**{name: getattr(self, name) for name in TRAINING})
         self.maps_ = problem.maps
         self.components_ = subspace.projections
@@ -70,7 +70,9 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spher
         return project_views(read(self, X), self.maps_, self.components_)
 
     def _closeness(self, X: ArrayLike) -> np.ndarray:
-        return -np.array([squared_distances_from(Y, self.center_) for Y in self._project(X)]).T
+        offsets = np.array([Y.T for Y in self._project(X)])
+        offsets -= self.center_[:, None]
+        return -np.einsum("vcn,vcn->vn", offsets, offsets).T
 
 
 class MSSVDD(SubspaceEstimator):

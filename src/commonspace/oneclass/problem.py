@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from commonspace.axes import completed, first_large_entries, orient, principal_axes
 from commonspace.errors import InfeasibleSettingError
 from commonspace.kernels import ViewMap
 from commonspace.oneclass.base import weight_bound
 from commonspace.oneclass.regularizers import REGULARIZERS
-from commonspace.rows import Distinct, completed, orient, principal_axes
+from commonspace.rows import WIDE, Distinct
 from commonspace.solvers.layout import Points
 from commonspace.solvers.reference import solve_reference
 from commonspace.solvers.sphere import FEW_POINTS
@@ -38,15 +39,19 @@ class Problem:
         kernel: Any,
         sigma: float | str,
         standardize: bool,
+        n_components: int | None = None,
     ) -> None:
+        """`n_components` is the most that will be asked for, if that may exceed a view's rank."""
         self.views = views
         self.maps: list[ViewMap] = []
         self._axes: list[np.ndarray] = []
         self._pairs = np.full(blocks.present.shape, -1)
         # Centred features are orthogonal along their principal axes, where `omega1` need not
-        # visit every point. With many rows, that repays turning them.
-        tall = max(FEW_POINTS, *(array.shape[1] for array in blocks.arrays))
-        turned = variant == "linear" and standardize and blocks.present.sum(axis=0).min() > tall
+        # visit every point, and no projection ever leaves the span of the rows. With many rows
+        # or many columns, that repays turning them.
+        widest = max(array.shape[1] for array in blocks.arrays)
+        large = blocks.present.sum() > FEW_POINTS or widest > WIDE
+        turned = variant == "linear" and standardize and large
         self._bases: list[np.ndarray] = []
         features, counts, metrics = [], [], []
         for m in range(len(views)):
@@ -68,8 +73,11 @@ class Problem:
             else:
                 axes = principal_axes(features[m], counts[m])
             if turned:
-                self._bases.append(completed(axes, axes.shape[1]))
-                features[m], axes = features[m] @ self._bases[m].T, np.eye(*axes.shape)
+                needed = min(max(n_components or 0, DEFAULT_COMPONENTS), axes.shape[1])
+                basis = completed(axes, max(len(axes), needed))
+                basis *= np.sign(first_large_entries(basis))[:, None]
+                self._bases.append(basis)
+                features[m], axes = features[m] @ basis.T, np.eye(len(axes), len(basis))
             # The kernel trick's step in W is this step in Q, scaled by the kernel's eigenvalues.
             metrics.append(kernel_map.eigenvalues if kernel_map and variant == "kernel" else 1.0)
             self.maps.append(view_map)
@@ -112,10 +120,9 @@ class Problem:
                 f"n_components={d} is too large: view {name!r} has only {cause}."
             )
         if d > (known := len(self._oriented[0])):
-            for m, (n, width) in enumerate(points.shapes):
-                rows = points.X[:n, points.columns[m] :][:, :width]
-                counts = points.counts[points.starts[m] :][:n]
-                more = orient(completed(self._axes[m], d)[known:], rows, counts)
+            for m, axes in enumerate(self._axes):
+                rows, own, _ = points.view(m)
+                more = orient(completed(axes, d)[known:], rows, points.counts[own])
                 self._oriented[m] = np.vstack([self._oriented[m], more])
         return [axes[:d] for axes in self._oriented]
 

@@ -33,6 +33,12 @@ class Regularizer(NamedTuple):
 
 
 @compiled
+def visits_every_point(points: Points, regularizer: Regularizer) -> bool:
+    """Whether the gradient depends on the points that have no weight, beyond their `moments`."""
+    return regularizer.uses == ROWS and (regularizer.across_views or not len(points.moments))
+
+
+@compiled
 def _penalise_rows(points: Points, state: State, beta: float, across_views: bool) -> float:
     """Add the share of `omega1` or `omega4` to `Z`, and return `ω`."""
     Y, Z, pairs = state.Y, state.Z, points.pairs
@@ -115,11 +121,11 @@ def differentiate(
             spread = fma(weighted, offset, spread)
             store(Z, (c, j), weighted)
 
-    omega, dense = 0.0, False
-    if regularizer.uses == ROWS and len(points.moments) and not regularizer.across_views:
-        omega = _penalise_moments(points.moments, state.Q, G, beta)
+    omega, dense = 0.0, visits_every_point(points, regularizer)
+    if dense:
+        omega = _penalise_rows(points, state, beta, regularizer.across_views)
     elif regularizer.uses == ROWS:
-        omega, dense = _penalise_rows(points, state, beta, regularizer.across_views), True
+        omega = _penalise_moments(points.moments, state.Q, G, beta)
     elif regularizer.uses != NOTHING:
         outliers_too, weights = regularizer.uses == SUPPORT, state.weights
         for i in range(len(alpha)):

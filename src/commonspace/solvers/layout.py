@@ -17,13 +17,14 @@ from commonspace.solvers.simd import (
     aligned_zeros,
     padded,
 )
+from commonspace.solvers.sphere import FEW_POINTS
 
 
 class Points(NamedTuple):
     """The training points of all views, laid out for the compiled loop."""
 
     X: np.ndarray
-    XT: np.ndarray  # X transposed, without the padding between views
+    XT: np.ndarray  # X transposed, without the padding between views; empty for many points
     metric: np.ndarray  # (ΣD,) multiplies the gradient's columns
     moments: np.ndarray  # (ΣD,) the diagonal of each XᵀX if that is all of it; otherwise empty
     mean: np.ndarray  # (1, D_0) the first view's mean, whose projection is the origin of Y
@@ -53,13 +54,14 @@ class Points(NamedTuple):
         shapes = np.array([view.shape for view in features])
         starts, columns = (np.cumsum([0, *map(padded, sizes)]) for sizes in shapes.T)
         X = aligned_zeros(padded(shapes[:, 0].max()), columns[-1])
-        XT = aligned_zeros(shapes[:, 1].sum(), len(X))
+        XT = aligned_zeros(shapes[:, 1].sum(), len(X) if starts[-1] <= FEW_POINTS else 0)
         metric, weights = np.zeros(columns[-1]), np.zeros(starts[-1])
         moments = np.zeros(columns[-1] * orthogonal)
         for m, (n, width) in enumerate(shapes):
             block = slice(columns[m], columns[m] + width)
             X[:n, block], metric[block] = features[m], metrics[m]
-            XT[shapes[:m, 1].sum() :][:width, :n] = features[m].T
+            if XT.size:
+                XT[shapes[:m, 1].sum() :][:width, :n] = features[m].T
             weights[starts[m] : starts[m] + n] = counts[m]
             if orthogonal:
                 moments[block] = np.einsum("i,ij,ij->j", counts[m], features[m], features[m])
@@ -71,6 +73,12 @@ class Points(NamedTuple):
         return cls(
             X, XT, metric, moments, mean, weights, index, repeats, columns, starts, shapes, every
         )
+
+    def view(self, m: int) -> tuple[np.ndarray, slice, slice]:
+        """View `m`'s points as rows, and their places in `Y` and in `Q`."""
+        n, width = self.shapes[m]
+        columns = slice(self.columns[m], self.columns[m] + width)
+        return self.X[:n, columns], slice(self.starts[m], self.starts[m] + n), columns
 
 
 class State(NamedTuple):
@@ -88,13 +96,19 @@ class State(NamedTuple):
 
     @classmethod
     def allocate(cls, points: Points, start: Sequence[np.ndarray]) -> "State":
-        d, n = len(start[0]), len(points.counts)
-        Q, G, earlier = aligned_zeros(3, d, len(points.metric))
+        Q, G, earlier = aligned_zeros(3, len(start[0]), len(points.metric))
         for first, directions in zip(points.columns, start, strict=False):
             Q[:, first : first + directions.shape[1]] = directions
-        Y, Z = aligned_zeros(2, d, n)
-        sums = np.zeros((len(start) + 1, d))
-        return cls(Q, G, earlier, Y, Z, np.zeros(d), sums, np.zeros(n), np.zeros(n, np.uint64))
+        return cls(Q, G, earlier, *_for_points(points, len(Q)))
+
+    def on(self, points: Points) -> "State":
+        """The state of the same fit on other points of the same views. The two share `Q`."""
+        return State(self.Q, self.G, self.earlier, *_for_points(points, len(self.Q)))
+
+
+def _for_points(points: Points, d: int) -> tuple[np.ndarray, ...]:
+    n, sums = len(points.counts), np.zeros((len(points.starts), d))
+    return *aligned_zeros(2, d, n), np.zeros(d), sums, np.zeros(n), np.zeros(n, np.uint64)
 
 
 @compiled
@@ -113,3 +127,12 @@ def project(points: Points, state: State) -> None:
             points.every[: points.shapes[m, 1]],
         )
         first += points.shapes[m, 1]
+
+
+def project_many(points: Points, state: State) -> None:
+    """`project` without `XT`, which would double the memory that many points take."""
+    state.origin[:] = state.Q[:, : points.columns[1]] @ points.mean[0]
+    for m in range(len(points.shapes)):
+        rows, own, columns = points.view(m)
+        np.matmul(state.Q[:, columns], rows.T, out=state.Y[:, own])
+        state.Y[:, own] -= state.origin[:, None]

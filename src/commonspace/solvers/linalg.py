@@ -98,6 +98,23 @@ def add_product(out: np.ndarray, A: np.ndarray, B: np.ndarray, terms: np.ndarray
 
 
 @compiled
+def add_dots(out: np.ndarray, A: np.ndarray, B: np.ndarray) -> None:
+    """`out += A @ B.T`, over the columns that `A` has."""
+    last = len(B) - 1
+    for k0 in range(0, len(B), 4):
+        k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
+        for i in range(len(A)):
+            s0 = s1 = s2 = s3 = splat(0.0)
+            for j in range(0, A.shape[1], LANES):
+                a = load(A, (i, j))
+                s0, s1 = fma(a, load(B, (k0, j)), s0), fma(a, load(B, (k1, j)), s1)
+                s2, s3 = fma(a, load(B, (k2, j)), s2), fma(a, load(B, (k3, j)), s3)
+            sums = total(s0), total(s1), total(s2), total(s3)
+            for k in range(min(4, len(B) - k0)):
+                out[i, k0 + k] += sums[k]
+
+
+@compiled
 def squared_distances(A: np.ndarray, B: np.ndarray, factor: float, out: np.ndarray) -> None:
     """`out[i, j] = factor * |A[i] - B[:, j]|²`, from differences, so equal points give zero."""
     last = len(A) - 1

@@ -1,24 +1,42 @@
 """The default SupCFA problem, by L-BFGS over the classifier and the projections together.
 
-    minimise  ½|W|² + C1 Σ_m |max(0, h − Y_m ∘ (X_m Ω_m W + b))|² + C2 Σ_m,n tr(Ω_mᵀ S_mn Ω_n)
+    minimise  ½|W|² + C1 Σ_m |max(0, h − Y_m ∘ (X_m Ω_m W + b))|² + C2 tr(Ωᵀ S Ω)
 
 Each Ω_m is the orthonormal QR factor of a free matrix A_m, so every point that the line search
 tries lies on the Stiefel manifold, and every step that it accepts lowers the true objective.
 
 X_m : (rows, D_m) one view's features          Y_m : (rows, classes) their labels, as ±1
 Ω_m : (D_m, d)                                 W : (d, classes)          b : (classes,)
+Ω : (ΣD, d) all the Ω_m stacked
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.linalg
 import scipy.optimize
 
+from commonspace.solvers.compilation import compiled
+from commonspace.solvers.linalg import add_dots, add_product, fill_row
+from commonspace.solvers.simd import (
+    LANES,
+    aligned_zeros,
+    as_columns,
+    fma,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+)
+
 Matrices = Sequence[np.ndarray]
 TOLERANCE = 1e-7
 """The relative change of the objective at which SupCFA's iterations stop."""
+
+_RUN = 256
 
 
 @dataclass(frozen=True)
@@ -29,10 +47,38 @@ class Classifier:
     objective_history: np.ndarray
 
 
-def coupling(S: Sequence[Matrices], omegas: Matrices) -> tuple[float, list[np.ndarray]]:
-    """The summed squared distances between the views' projections, and half their gradient."""
-    halves = [sum(B @ omega for B, omega in zip(row, omegas, strict=True)) for row in S]
-    return float(sum(map(np.vdot, omegas, halves))), list(map(np.asarray, halves))
+@compiled
+def _hinge(
+    XT: np.ndarray,
+    YT: np.ndarray,
+    V: np.ndarray,
+    b: np.ndarray,
+    h: float,
+    slack: np.ndarray,
+    every: np.ndarray,
+    pull: np.ndarray,
+    push: np.ndarray,
+) -> float:
+    """One view's loss at `V = (Ω W)ᵀ`. Add minus half its gradient to `pull` (V) and `push` (b).
+
+    `YT` is 0 in the padding. The rows go in runs, whose `slack` stays in the cache.
+    """
+    loss, zero = splat(0.0), splat(0.0)
+    for first in range(0, XT.shape[1], _RUN):
+        run = slack[:, : min(_RUN, XT.shape[1] - first)]
+        for c in range(len(b)):
+            fill_row(run, c, b[c])
+        add_product(run, V, XT[:, first:], every[: len(XT)])
+        for c in range(len(b)):
+            summed = zero
+            for j in range(0, run.shape[1], LANES):
+                y = load(YT, (c, first + j))
+                signed = y * maximum(splat(h) - y * load(run, (c, j)), zero)
+                loss, summed = fma(signed, signed, loss), fma(signed, splat(1.0), summed)
+                store(run, (c, j), signed)
+            push[c] += total(summed)
+        add_dots(pull, run, XT[:, first:])
+    return total(loss)
 
 
 @dataclass(frozen=True)
@@ -41,41 +87,55 @@ class Objective:
 
     Xs: Matrices
     Ys: Matrices
-    S: Sequence[Matrices]
+    S: np.ndarray
     C1: float
     C2: float
     h: float
     d: int
 
-    def unpack(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray], Matrices]:
-        """`W`, `b`, each `Ω_m`, and each `R_m⁻¹`, where `A_m = Ω_m R_m`."""
+    @cached_property
+    def _views(self) -> list[tuple[np.ndarray, ...]]:
+        """Each view's `Xᵀ` and `Yᵀ`, padded."""
+        return [(as_columns(X), as_columns(Y)) for X, Y in zip(self.Xs, self.Ys, strict=True)]
+
+    @cached_property
+    def _real(self) -> np.ndarray:
+        """The views are handled as one array, as wide as the widest. This masks the filling."""
+        widths = np.array([X.shape[1] for X in self.Xs])
+        return np.arange(widths.max()) < widths[:, None]
+
+    @cached_property
+    def _scratch(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        every = np.arange(self._real.shape[1], dtype=np.uint64)
+        return aligned_zeros(self.Ys[0].shape[1], _RUN), every, np.tri(self.d, dtype=bool)
+
+    def unpack(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """`W`, `b`, each `Ω_m` filled with zeros, and each `R_m⁻ᵀ`, where `A_m = Ω_m R_m`."""
         c, d = self.Ys[0].shape[1], self.d
-        W, b, *As = np.split(x, np.cumsum([d * c, c, *(X.shape[1] * d for X in self.Xs[:-1])]))
-        As = [A.reshape(-1, d) for A in As]
-        inverses = [scipy.linalg.lapack.dtrtri(np.linalg.cholesky(A.T @ A).T)[0] for A in As]
-        return W.reshape(d, c), b, list(map(np.matmul, As, inverses)), inverses
+        A = np.zeros((*self._real.shape, d))
+        A[self._real] = x[(d + 1) * c :].reshape(-1, d)
+        inverses = np.linalg.cholesky(A.mT @ A)
+        for factor in inverses:
+            factor.T[:] = scipy.linalg.lapack.dtrtri(factor.T)[0]
+        return x[: d * c].reshape(d, c), x[d * c : (d + 1) * c], A @ inverses.mT, inverses
 
     def __call__(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The objective and its gradient."""
         W, b, omegas, inverses = self.unpack(x)
-        apart, halves = coupling(self.S, omegas)
-        value, dW, db, dAs = np.vdot(W, W) / 2 + self.C2 * apart, W.copy(), 0 * b, []
-        for X, Y, omega, inverse, half in zip(
-            self.Xs, self.Ys, omegas, inverses, halves, strict=True
-        ):
-            slack = X @ (omega @ W)
-            slack += b
-            slack *= Y
-            np.maximum(np.subtract(self.h, slack, out=slack), 0, out=slack)
-            value += self.C1 * np.vdot(slack, slack)
-            slack *= Y
-            pull = -2 * self.C1 * (slack.T @ X).T
-            dW += omega.T @ pull
-            db -= 2 * self.C1 * (np.ones(len(X)) @ slack)
-            G = pull @ W.T + 2 * self.C2 * half
-            M = G.T @ omega  # The chain rule through the QR factorisation.
-            dAs.append((G - omega @ (np.tril(M) + np.tril(M, -1).T)) @ inverse.T)
-        return float(value), np.concatenate([part.ravel() for part in (dW, db, *dAs)])
+        (slack, every, lower), V = self._scratch, W.T @ omegas.mT
+        loss, pulls, push = 0.0, np.zeros(V.shape), np.zeros(len(b))
+        for (XT, YT), own, pull in zip(self._views, V, pulls, strict=True):
+            loss += _hinge(XT, YT, own, b, self.h, slack, every, pull, push)
+        pulls *= -2 * self.C1
+        stacked = omegas[self._real]
+        apart = self.S @ stacked
+        G = pulls.mT @ W.T
+        G[self._real] += 2 * self.C2 * apart
+        M = G.mT @ omegas  # The chain rule through the QR factorisation.
+        dA = (G - omegas @ np.where(lower, M, M.mT)) @ inverses
+        dW = W + (pulls @ omegas).sum(axis=0).T
+        value = np.vdot(W, W) / 2 + self.C1 * loss + self.C2 * np.vdot(stacked, apart)
+        return float(value), np.concatenate([dW, -2 * self.C1 * push, dA[self._real]], axis=None)
 
 
 def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier:
@@ -104,4 +164,5 @@ def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier
         options={"maxiter": max_iter, "ftol": TOLERANCE, "gtol": 0},
     )
     W, b, omegas, _ = objective.unpack(result.x * unit)
-    return Classifier(omegas, W, b, np.array(history or [result.fun]))
+    projections = [omega[: len(first)] for omega, first in zip(omegas, start, strict=True)]
+    return Classifier(projections, W, b, np.array(history or [result.fun]))

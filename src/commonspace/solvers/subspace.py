@@ -8,9 +8,10 @@ import numpy as np
 
 from commonspace.solvers.active_set import Workspace, pivot
 from commonspace.solvers.compilation import compiled
-from commonspace.solvers.gradient import Regularizer, differentiate
-from commonspace.solvers.layout import Points, State, project
+from commonspace.solvers.gradient import Regularizer, differentiate, visits_every_point
+from commonspace.solvers.layout import Points, State, project, project_many
 from commonspace.solvers.linalg import orthonormalise
+from commonspace.solvers.screening import Screen, Stage
 from commonspace.solvers.simd import (
     LANES,
     fma,
@@ -21,7 +22,6 @@ from commonspace.solvers.simd import (
     store,
 )
 from commonspace.solvers.sphere import (
-    FEW_POINTS,
     Solver,
     Sphere,
     check_convergence,
@@ -93,25 +93,23 @@ def _only_support_touches(alpha: np.ndarray, bounds: np.ndarray, distances: np.n
 
 @compiled
 def _iterate(
-    points: Points,
-    state: State,
-    work: Workspace,
-    alpha: np.ndarray,
-    bounds: np.ndarray,
+    stage: Stage,
     regularizer: Regularizer,
     beta: float,
     eta: float,
     history: np.ndarray,
     nothing: np.ndarray,
-    solver: Any,
+    screen: Any,
 ) -> tuple[int, bool, float, bool]:
-    """The loop. It runs compiled when `solver` is None, and as plain Python otherwise."""
+    """The loop. It runs compiled when `screen` is None, and as plain Python otherwise."""
     step, heaviest, unique = 0, 0.0, True
+    points, state, work, alpha, bounds = stage
     while True:
-        if solver is None:
+        if screen is None:
+            project(points, state)
             converged = pivot(state.Y, bounds, alpha, nothing, work)
         else:
-            converged = solver(state.Y, bounds, alpha, work)
+            (points, state, work, alpha, bounds), converged = screen()
         heaviest = _heaviest(alpha, points.counts, heaviest)
         unique = unique and _only_support_touches(alpha, bounds, work.distances)
         left = len(history) - step
@@ -121,7 +119,6 @@ def _iterate(
         centre = work.spatial[0]
         history[step] = differentiate(points, state, alpha, bounds, centre, regularizer, beta)
         _descend(points, state, eta)
-        project(points, state)
         step += 1
 
 
@@ -139,22 +136,18 @@ def train(
     state = State.allocate(points, start)
     work = Workspace.allocate(*state.Y.shape)
     bounds, history = C * points.counts, np.empty(max_iter)
-    project(points, state)
+    few = bool(points.XT.size)
+    (project if few else project_many)(points, state)
     alpha = cold_start(state.Y, bounds, work)
-    solver = solver or (solve_many if len(bounds) > FEW_POINTS else None)
-    steps, converged, heaviest, unique = (_iterate.py_func if solver else _iterate)(
-        points,
-        state,
-        work,
-        alpha,
-        bounds,
-        regularizer,
-        float(beta),
-        float(eta),
-        history,
-        np.zeros(len(state.Q)),
-        solver,
+    stage, screen = Stage(points, state, work, alpha, bounds), None
+    if solver or not few:
+        hidden_points_matter = visits_every_point.py_func(points, regularizer)
+        screen = Screen(stage, solver or solve_many, enabled=not (solver or hidden_points_matter))
+    steps, converged, heaviest, unique = (_iterate.py_func if screen else _iterate)(
+        stage, regularizer, float(beta), float(eta), history, np.zeros(len(state.Q)), screen
     )
+    if screen:
+        converged = screen.finish() and converged
     if not (np.isfinite(history[:steps]).all() and np.isfinite(work.distances).all()):
         raise ValueError("Training overflowed. Standardise the features, or lower beta or eta.")
     check_convergence(converged)
