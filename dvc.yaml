@@ -43,14 +43,19 @@ stages:
         - conf/protocol/fair.yaml
         - conf/protocol/published.yaml
         - conf/config.yaml
+        - ${src}/axes.py
+        - ${src}/base.py
+        - ${src}/caching.py
         - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/kernels.py
         - ${src}/oneclass
         - ${src}/pipeline/mssvdd.py
         - ${src}/pipeline/stage.py
+        - ${src}/rbf.py
         - ${src}/rows.py
         - ${src}/solvers
+        - ${src}/threads.py
         - ${src}/views.py
       outs:
         - results/${profile}/mssvdd/${item}: { cache: false }
@@ -87,15 +92,20 @@ stages:
         - conf/method/peers.yaml
         - conf/protocol/defaults.yaml
         - conf/protocol/published.yaml
-        - ${src}/detection
         - conf/config.yaml
+        - ${src}/axes.py
+        - ${src}/base.py
+        - ${src}/caching.py
         - ${src}/datasets/dataset.py
+        - ${src}/detection
         - ${src}/experiments
         - ${src}/kernels.py
         - ${src}/pipeline/detector.py
         - ${src}/pipeline/stage.py
+        - ${src}/rbf.py
         - ${src}/rows.py
         - ${src}/solvers
+        - ${src}/threads.py
         - ${src}/views.py
       outs:
         - results/${profile}/detector/${item}: { cache: false }
@@ -124,16 +134,21 @@ stages:
         - conf/method/supcfa_untuned.yaml
         - conf/method/svm.yaml
         - conf/protocol/tenfold.yaml
-        - ${src}/crossmodal
         - conf/config.yaml
+        - ${src}/axes.py
+        - ${src}/base.py
+        - ${src}/caching.py
+        - ${src}/crossmodal
         - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/kernels.py
         - ${src}/labels.py
         - ${src}/pipeline/crossmodal.py
         - ${src}/pipeline/stage.py
+        - ${src}/rbf.py
         - ${src}/rows.py
         - ${src}/solvers
+        - ${src}/threads.py
         - ${src}/views.py
       outs:
         - results/${profile}/crossmodal/${item}: { cache: false }
@@ -166,13 +181,18 @@ stages:
         - conf/protocol/sample_steps.yaml
         - conf/protocol/tenfold.yaml
         - conf/protocol/view_steps.yaml
-        - ${src}/discriminant
         - conf/config.yaml
+        - ${src}/axes.py
+        - ${src}/base.py
+        - ${src}/caching.py
         - ${src}/datasets/dataset.py
+        - ${src}/discriminant
         - ${src}/experiments
         - ${src}/labels.py
         - ${src}/pipeline/discriminant.py
         - ${src}/pipeline/stage.py
+        - ${src}/rows.py
+        - ${src}/threads.py
         - ${src}/views.py
       outs:
         - results/${profile}/discriminant/${item}: { cache: false }

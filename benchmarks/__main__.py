@@ -6,6 +6,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from commonspace import MSSVDD, SVDD, SupCFA
 from commonspace.experiments.hardware import hardware
 from commonspace.experiments.workers import Workers
 
@@ -32,7 +33,7 @@ parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by d
 names = parser.parse_args().suites or SUITES
 if unknown := set(names) - set(SUITES):
     parser.error(f"no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
-Workers().compile()
+Workers().compile([SVDD(), MSSVDD(), SupCFA()])
 for name in names:
     text = f"<!-- {name} -->\n{section(name)}\n<!-- end -->"
     page = PAGE.read_text()

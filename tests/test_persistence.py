@@ -50,9 +50,11 @@ def test_a_loaded_model_gives_identical_answers(model, X, tmp_path):
             assert np.array_equal(getattr(loaded, method)(1.1 * X), getattr(model, method)(1.1 * X))
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.model")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/*.model")), ids=lambda path: "/".join(path.parts[-2:])
+)
 def test_models_stored_in_each_format_still_give_their_answers(path):
-    model, answers = load(path), np.load(path.with_name("answers.npz"))
+    model, answers = load(path), np.load(STORED / "answers.npz")
     method = getattr(model, "decision_function", None) or model.transform
     assert method(answers["X"]) == pytest.approx(answers[path.stem], abs=1e-9)
 
@@ -91,6 +93,15 @@ def test_pickles_and_foreign_classes_are_not_loaded(saved):
         load(saved)
 
 
+def test_an_array_of_objects_is_not_made_from_bytes(saved):
+    with zipfile.ZipFile(saved, "w") as archive:
+        model = {"SVDD": {"center_": {"values": ["|O", [1], "C", 0]}}}
+        archive.writestr("model.json", json.dumps({"format": 2, "model": model}))
+        archive.writestr("arrays.bin", bytes(8))
+    with pytest.raises(ValueError, match="not a commonspace model"):
+        load(saved)
+
+
 def test_a_failed_save_keeps_the_earlier_file(saved, X, monkeypatch):
     before = saved.read_bytes()
     for model in SVDD(kernel=lambda A, B: A @ B.T), OneClassSVM():
@@ -100,7 +111,7 @@ def test_a_failed_save_keeps_the_earlier_file(saved, X, monkeypatch):
     def full_disk(*_, **__):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(np.lib.format, "write_array", full_disk)
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", full_disk)
     with pytest.raises(OSError, match="No space"):
         save(SVDD().fit(X), saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]

@@ -89,6 +89,33 @@ def test_dependencies_are_narrow(clone):
     assert "evaluate@breast_cancer" in stale_after_editing(clone, "src/commonspace/solvers/smo.py")
 
 
+def imported_by(path):
+    """The library's files that a file of it imports, itself included, directly or not."""
+    found, pending = set(), [path]
+    while pending:
+        found.add(path := pending.pop())
+        names = re.findall(r"from (commonspace\.[\w.]+) import", (ROOT / path).read_text())
+        pending += {f"src/{name.replace('.', '/')}.py" for name in names} - found
+    return found
+
+
+@pytest.mark.parametrize(
+    ("stage", "module"),
+    [
+        ("evaluate", "oneclass/sweep"),
+        ("evaluate", "oneclass/svdd"),
+        ("evaluate_detector", "detection/detector"),
+        ("evaluate_crossmodal", "crossmodal/cfa"),
+        ("evaluate_discriminant", "discriminant/mvda"),
+    ],
+)
+def test_a_stage_depends_on_all_the_code_of_its_estimators(stage, module):
+    listed = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"][stage]["do"]["deps"]
+    watched = tuple(name.replace("${src}", "src/commonspace") for name in listed)
+    needed = imported_by(f"src/commonspace/{module}.py") - {"src/commonspace/errors.py"}
+    assert not {path for path in needed if not path.startswith(watched)}
+
+
 def test_every_published_row_has_ours_beside_it(clone, mirror):
     for kind in "scores", "times":
         published = read_csv(ROOT / f"data/published/mssvdd_{kind}.csv")

@@ -1,4 +1,6 @@
 import itertools
+import os
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -157,3 +159,12 @@ def test_the_fair_protocol_gives_every_method_the_same_budget(cancer, method):
 def test_the_paper_grid_has_the_published_size(cancer):
     study = Study.of(config_of("regularizer=all", "method.variant=all"), cancer)
     assert len(study.candidates) == (1 + 6 * 9) * 8 * 5 * (1 + 2 * 7)
+
+
+@pytest.mark.parametrize(("count", "patience", "here"), [(-1, 1e9, 4), (-1, 0.0, 1), (2, 1e9, 0)])
+def test_processes_start_only_for_work_that_repays_them(monkeypatch, count, patience, here):
+    monkeypatch.setattr("commonspace.experiments.workers._started", threading.Event())
+    monkeypatch.setattr("commonspace.experiments.workers._WORTH_PROCESSES", patience)
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda **_: 2)
+    done = dict(Workers(count).each(os.getpid, [()] * 4, 4, "Asking"))
+    assert sorted(done) == [0, 1, 2, 3] and list(done.values()).count(os.getpid()) == here

@@ -1,14 +1,16 @@
 """Saving and loading estimators, in a format that runs no code.
 
-A model is a ZIP archive of `model.json` and NumPy arrays. The JSON holds the format's version and
+A model is a ZIP archive of `model.json` and `arrays.bin`. The JSON holds the format's version and
 the estimator's attributes. Lists, numbers and text stand for themselves, and every other value is
-an object with one key, which names its kind.
+an object with one key, which names its kind. An array gives its type, shape and order, and where
+its bytes start. Format 1 differed only in giving each array a `.npy` member of its own.
 
 Attribute names are part of the format. Changing one takes a new `VERSION`, and a step in `load`
 that upgrades older files.
 """
 
 import json
+import math
 import os
 import zipfile
 from importlib import import_module
@@ -20,7 +22,7 @@ import commonspace
 from commonspace.errors import InputError
 from commonspace.files import atomic
 
-VERSION = 1
+VERSION = 2
 
 _CLASSES = {
     "SVDD": "oneclass.svdd",
@@ -52,7 +54,7 @@ def _class(name: str) -> Any:
     return getattr(import_module(f"commonspace.{_CLASSES[name]}"), name)
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+def _encode(value: Any, arrays: bytearray) -> Any:
     def each(values: Any) -> list[Any]:
         return [_encode(item, arrays) for item in values]
 
@@ -74,8 +76,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if hasattr(value, "__array__"):
         if (array := np.asarray(value)).dtype == object:
             return {"objects": each(array)}
-        arrays.append(array)
-        return {"array": len(arrays) - 1}
+        order: Any = "F" if array.flags.f_contiguous else "C"  # It decides how products round.
+        start = len(arrays)
+        arrays += array.tobytes(order)
+        return {"values": [array.dtype.str, array.shape, order, start]}
     if name in _CLASSES and type(value) is _class(name):
         attributes = {key: _encode(item, arrays) for key, item in value.__getstate__().items()}
         return {"Detector" if name == "Monitor" else name: attributes}
@@ -85,12 +89,16 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     )
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(value: Any, archive: zipfile.ZipFile, arrays: bytes) -> Any:
     if isinstance(value, list):
-        return [_decode(item, archive) for item in value]
+        return [_decode(item, archive, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     [(kind, content)] = value.items()
+    if kind == "values":
+        dtype, shape, order, start = content
+        flat = np.frombuffer(arrays, dtype, math.prod(shape), start)  # It refuses objects.
+        return flat.copy().reshape(shape, order=order)
     if kind == "array":
         with archive.open(f"{content}.npy") as member:
             array = np.lib.format.read_array(member, allow_pickle=False)
@@ -98,9 +106,11 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
         return array
     if kind in _CLASSES:
         instance = object.__new__(_class(kind))
-        vars(instance).update({key: _decode(item, archive) for key, item in content.items()})
+        vars(instance).update(
+            {key: _decode(item, archive, arrays) for key, item in content.items()}
+        )
         return instance
-    items = _decode(content, archive)
+    items = _decode(content, archive, arrays)
     if kind == "random":
         (generator := np.random.RandomState()).set_state(tuple(items))
         return generator
@@ -113,16 +123,14 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write `model` to `path`. If that fails, an earlier file there is left as it was."""
-    arrays: list[np.ndarray] = []
+    arrays = bytearray()
     if not hasattr(model, "fit"):
         raise ValueError(f"save takes an estimator and then a path; got a {type(model).__name__}.")
     header = {"format": VERSION, "commonspace": commonspace.__version__}
     text = json.dumps(header | {"model": _encode(model, arrays)})
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr("model.json", text)
-        for number, array in enumerate(arrays):
-            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+        archive.writestr("arrays.bin", arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -142,7 +150,9 @@ def _load(path: str | os.PathLike[str], detector: str) -> Any:
                 document = json.loads(archive.read("model.json"))
                 if document["format"] <= VERSION:
                     [(kind, attributes)] = document["model"].items()
-                    return _decode({detector if kind == "Detector" else kind: attributes}, archive)
+                    arrays = archive.read("arrays.bin") if document["format"] > 1 else b""
+                    model = {detector if kind == "Detector" else kind: attributes}
+                    return _decode(model, archive, arrays)
         except Exception as error:  # Damage can surface as nearly any error.
             raise InputError(f"{path} is damaged, or is not a commonspace model.") from error
     raise InputError(

@@ -32,14 +32,9 @@ class Result:
     def summary(self) -> pd.DataFrame:
         """Each metric's mean over the splits and, as `<metric>_std`, its standard deviation."""
         study = self.study
-        return summarise(
-            self.rows, [*study.names, *study.separately, *study.task.keys], study.task.metrics
-        )
-
-
-def summarise(rows: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
-    groups = rows.groupby(list(keys), sort=False, dropna=False)[list(metrics)]
-    return groups.mean().join(groups.std().add_suffix("_std")).reset_index()
+        keys = [*study.names, *study.separately, *study.task.keys]
+        groups = self.rows.groupby(keys, sort=False, dropna=False)[list(study.task.metrics)]
+        return groups.mean().join(groups.std().add_suffix("_std")).reset_index()
 
 
 def _test(
@@ -50,18 +45,17 @@ def _test(
     test: Dataset,
 ) -> list[dict[str, Any]]:
     """Test the best-ranked candidate that the whole training part can fit."""
-    for candidate, score in ranking:
-        try:
-            rows = task.assess(configured(estimator, candidate.parameters), train, test)
-        except InfeasibleSettingError:
-            if candidate is ranking[-1][0]:
-                raise
-            continue
-        labels = {label: getattr(candidate, label) for label in LABELS}
-        chosen = {k: v for k, v in candidate.parameters.items() if k not in LABELS}
-        selection = {f"cv_{task.criterion}": score, "settings": json.dumps(chosen)}
-        return [labels | row | selection for row in rows]
-    return []
+    (candidate, score), *others = ranking
+    try:
+        rows = task.assess(configured(estimator, candidate.parameters), train, test)
+    except InfeasibleSettingError:
+        if not others:
+            raise
+        return _test(task, estimator, others, train, test)
+    labels = {label: getattr(candidate, label) for label in LABELS}
+    chosen = {k: v for k, v in candidate.parameters.items() if k not in LABELS}
+    selection = {f"cv_{task.criterion}": score, "settings": json.dumps(chosen)}
+    return [labels | row | selection for row in rows]
 
 
 def _ranking(study: Study, members: list[int], scores: np.ndarray, split: int) -> list[Any]:
@@ -83,7 +77,7 @@ def _ranking(study: Study, members: list[int], scores: np.ndarray, split: int) -
 
 def run_studies(studies: Sequence[Study], workers: Workers, store: Pieces) -> list[Result]:
     """Run the studies together, so that no core waits for the end of one."""
-    workers.compile()
+    workers.compile([study.estimator for study in studies])
     searches = cross_validate(studies, workers, store)
     selections = [
         (number, split, _ranking(study, members, search.scores[members, split], split))

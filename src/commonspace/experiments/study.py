@@ -59,8 +59,7 @@ class Study:
         if method.get("scale"):
             estimator = make_pipeline(StandardScaler(), estimator)
         splitting = {key: protocol[key] for key in _SPLITTING}
-        cells = {tuple(getattr(c, label) for label in protocol["separately"]) for c in candidates}
-        if len(cells) == len(candidates):  # There is nothing to choose.
+        if len(_cells(candidates, protocol["separately"])) == len(candidates):  # No choice.
             splitting["folds"] = 0
         elif not protocol["folds"]:
             raise InputError("Choosing among settings needs protocol.folds of 2 or more.")
@@ -84,10 +83,14 @@ class Study:
 
     def cells(self) -> dict[tuple[str, ...], list[int]]:
         """The candidates that compete with each other, by their values of `separately`."""
-        cells, labels = defaultdict(list), self.separately
-        for i, candidate in enumerate(self.candidates):
-            cells[tuple(getattr(candidate, label) for label in labels)].append(i)
-        return dict(cells)
+        return _cells(self.candidates, self.separately)
+
+
+def _cells(candidates: list[Candidate], labels: list[str]) -> dict[tuple[str, ...], list[int]]:
+    cells = defaultdict(list)
+    for i, candidate in enumerate(candidates):
+        cells[tuple(getattr(candidate, label) for label in labels)].append(i)
+    return dict(cells)
 
 
 def _resolve(name: str) -> Any:

@@ -1,25 +1,33 @@
 """Running independent jobs on every core or on a cluster, with a progress bar."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from threading import Event
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+from sklearn.base import BaseEstimator
 
+from commonspace.crossmodal.cfa import SupCFA
 from commonspace.errors import InputError
 from commonspace.experiments.cluster import connect
 from commonspace.experiments.pieces import code_fingerprint
-from commonspace.oneclass.mssvdd import MSSVDD
+from commonspace.experiments.task import timed
+from commonspace.oneclass.mssvdd import MSSVDD, SubspaceEstimator
 from commonspace.oneclass.svdd import SVDD
 from commonspace.solvers.compilation import on_compilation
 from commonspace.threads import one_thread
 
 _LOG_STEPS = 10
 _LEAST_QUEUED = 256
+_FEW_JOBS = 256
+_WORTH_PROCESSES = 4.0  # seconds of work; a process takes about two to import and load the code
+_started = Event()  # Joblib keeps its processes, so later jobs get them for nothing.
 
 
 def _job(
@@ -55,12 +63,33 @@ class Workers:
     def say(self, message: str) -> None:
         self.console.print(message, markup=False, soft_wrap=True)
 
-    def compile(self) -> None:
-        """Compile the solvers here, so that the workers find them cached."""
+    def compile(self, estimators: Sequence[BaseEstimator]) -> None:
+        """Compile the solvers that `estimators` use here, so that the workers find them cached."""
         X = np.arange(40.0).reshape(10, 4) ** 2 % 7
+        models: list[BaseEstimator] = []
+        if any(isinstance(estimator, SubspaceEstimator) for estimator in estimators):
+            models += [MSSVDD(max_iter=1, variant="npt")]
+        if any(isinstance(estimator, SVDD) for estimator in estimators):
+            models += [SVDD(), SVDD(kernel="rbf")]
+        if any(isinstance(estimator, SupCFA) for estimator in estimators):
+            models += [SupCFA([2, 2], 1, loss=loss, kernel="rbf") for loss in ("ovr", "published")]
         with on_compilation(lambda: self.say("Compiling the solvers. This happens only once.")):
-            for model in MSSVDD(max_iter=1), SVDD(), SVDD(kernel="rbf"):
-                model.fit(X)
+            for model in models:
+                model.fit(X, np.arange(10) % 2)
+
+    def _results(self, calls: Iterator[Any], total: int) -> Iterator[tuple[int, Any]]:
+        """By default, jobs run here for as long as that looks quicker than starting processes."""
+        done, spent = 0, 0.0
+        if self.count == -1 and not (self.cluster or total > _FEW_JOBS or _started.is_set()):
+            while done < total and spent * (total - done) <= _WORTH_PROCESSES * done:
+                function, arguments, _ = next(calls)
+                result, milliseconds = timed(partial(function, *arguments))
+                done, spent = done + 1, spent + milliseconds / 1000
+                yield result
+        if done < total:
+            _started.set()
+            with self._parallel() as parallel:
+                yield from parallel(calls)
 
     @contextmanager
     def _parallel(self) -> Iterator[Parallel]:
@@ -88,10 +117,10 @@ class Workers:
         progress = Progress(
             *columns, console=self.console, refresh_per_second=2, speed_estimate_period=3600
         )
-        with self._parallel() as parallel, one_thread(), progress:
+        with one_thread(), progress:
             progress.add_task(title, total=total)
             [bar] = progress.tasks
-            for done, result in enumerate(parallel(calls), start=1):
+            for done, result in enumerate(self._results(calls, total), start=1):
                 progress.advance(bar.id)
                 # A log file shows no moving bar, so a long run writes a line at every tenth.
                 tenth = done * _LOG_STEPS // total > (done - 1) * _LOG_STEPS // total

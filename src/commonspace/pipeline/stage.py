@@ -15,6 +15,7 @@ from commonspace.experiments.config import composed, resolved
 from commonspace.experiments.hardware import hardware
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.runner import Result, run_studies
+from commonspace.experiments.settings import LABELS
 from commonspace.experiments.study import Study
 from commonspace.experiments.tracking import Tracker
 from commonspace.experiments.workers import Workers
@@ -55,7 +56,7 @@ class Stage:
         results = run_studies(studies, Workers.of(config), store)
         rows = pd.concat([result.rows for result in results], ignore_index=True)
         costs = [name for name in rows if name.endswith(("_ms", "_mb"))]
-        names = [*studies[0].names, "regularizer", "decision", "variant", "split"]
+        names = [*studies[0].names, *LABELS, "split"]
         self.write("splits", rows.drop(columns=costs))
         self.write("times", rows[[*names, *studies[0].task.keys, *costs]])
         yield results
