@@ -33,17 +33,18 @@ def fill_row(A: np.ndarray, i: int, value: float) -> None:
 
 
 @compiled
-def _add_four_rows(
+def _add_five_rows(
     out: np.ndarray, i0: int, A: np.ndarray, B: np.ndarray, terms: np.ndarray
 ) -> None:
     last = len(out) - 1
-    i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+    i1, i2, i3, i4 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last), min(i0 + 4, last)
     for j0 in range(0, out.shape[1], 2 * LANES):
         j1 = min(j0 + LANES, out.shape[1] - LANES)
         s00, s01 = load(out, (i0, j0)), load(out, (i0, j1))
         s10, s11 = load(out, (i1, j0)), load(out, (i1, j1))
         s20, s21 = load(out, (i2, j0)), load(out, (i2, j1))
         s30, s31 = load(out, (i3, j0)), load(out, (i3, j1))
+        s40, s41 = load(out, (i4, j0)), load(out, (i4, j1))
         for k in terms:
             b0, b1 = load(B, (np.int64(k), j0)), load(B, (np.int64(k), j1))
             a0, a1, a2, a3 = splat(A[i0, k]), splat(A[i1, k]), splat(A[i2, k]), splat(A[i3, k])
@@ -51,7 +52,9 @@ def _add_four_rows(
             s10, s11 = fma(a1, b0, s10), fma(a1, b1, s11)
             s20, s21 = fma(a2, b0, s20), fma(a2, b1, s21)
             s30, s31 = fma(a3, b0, s30), fma(a3, b1, s31)
-        for i, left, right in (i0, s00, s01), (i1, s10, s11), (i2, s20, s21), (i3, s30, s31):
+            s40, s41 = fma(splat(A[i4, k]), b0, s40), fma(splat(A[i4, k]), b1, s41)
+        tile = (i0, s00, s01), (i1, s10, s11), (i2, s20, s21), (i3, s30, s31), (i4, s40, s41)
+        for i, left, right in tile:
             store(out, (i, j0), left)
             store(out, (i, j1), right)
 
@@ -81,7 +84,7 @@ def _add_two_rows(
 
 @compiled
 def add_product(out: np.ndarray, A: np.ndarray, B: np.ndarray, terms: np.ndarray) -> None:
-    """`out += A[:, terms] @ B[terms]`, in tiles of eight vectors that stay in registers.
+    """`out += A[:, terms] @ B[terms]`, in tiles of up to ten vectors that stay in registers.
 
     A tile that overhangs `out` repeats the last row or vector, and stores the same value twice.
     """
@@ -90,9 +93,9 @@ def add_product(out: np.ndarray, A: np.ndarray, B: np.ndarray, terms: np.ndarray
         some = terms[first : first + _TERMS_IN_CACHE]
         for j in range(0, out.shape[1], width):
             panel, source = out[:, j : j + width], B[:, j:]
-            for i in range(0, len(out), 4):
+            for i in range(0, len(out), 5):
                 if len(out) - i > 2:
-                    _add_four_rows(panel, i, A, source, some)
+                    _add_five_rows(panel, i, A, source, some)
                 else:
                     _add_two_rows(panel, i, A, source, some)
 
@@ -137,7 +140,7 @@ def squared_distances(A: np.ndarray, B: np.ndarray, factor: float, out: np.ndarr
 
 
 @compiled
-def orthonormalise(Q: np.ndarray, overlap: np.ndarray) -> None:
+def orthonormalise(Q: np.ndarray, overlap: np.ndarray, every: np.ndarray) -> None:
     """Gram-Schmidt on the rows of `Q`: the QR factor whose `R` has a positive diagonal.
 
     A row that the earlier ones span is replaced by the first coordinate axis that they do not.
@@ -147,9 +150,11 @@ def orthonormalise(Q: np.ndarray, overlap: np.ndarray) -> None:
         original = before = dot(Q, i, Q, i)
         while True:
             for k in range(i):
-                overlap[k] = dot(Q, i, Q, k)
+                overlap[0, k] = 0.0
+            add_dots(overlap, Q[i : i + 1], Q[:i])
             for k in range(i):
-                add_row(Q, i, -overlap[k], Q, k)
+                overlap[0, k] = -overlap[0, k]
+            _add_two_rows(Q[i : i + 1], 0, overlap, Q, every[:i])
             after = dot(Q, i, Q, i)
             if after <= 1e-30 * original and axis < Q.shape[1]:
                 fill_row(Q, i, 0.0)

@@ -54,7 +54,7 @@ def _descend(points: Points, state: State, eta: float) -> None:
         for c in range(len(Q)):
             store(Q, (c, j), fma(rate, load(state.G, (c, j)), load(Q, (c, j))))
     for m in range(len(points.shapes)):
-        orthonormalise(Q[:, columns[m] : columns[m + 1]], state.sums[0])
+        orthonormalise(Q[:, columns[m] : columns[m + 1]], state.sums, points.every)
 
 
 @compiled
