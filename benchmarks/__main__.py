@@ -10,7 +10,7 @@ from commonspace import MSSVDD, SVDD, SupCFA
 from commonspace.experiments.hardware import hardware
 from commonspace.experiments.workers import Workers
 
-SUITES = ("oneclass", "detector", "crossmodal", "discriminant", "interfaces", "cluster")
+SUITES = ("oneclass", "detector", "crossmodal", "discriminant", "interfaces", "pipeline", "cluster")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 

@@ -34,11 +34,11 @@ def seconds(action: Callable, budget: float = 0.3) -> float:
         return min(least, _least(action, budget))
 
 
-def command_seconds(command, folder, environment=None) -> float:
+def command_seconds(command, folder, environment=None, budget: float = 3.0) -> float:
     def call():
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
 
-    return _least(call, budget=0)
+    return _least(call, budget)
 
 
 def peak_megabytes(action: Callable) -> int:

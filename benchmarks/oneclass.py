@@ -5,6 +5,7 @@ import sys
 import tempfile
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.svm import OneClassSVM
@@ -82,13 +83,23 @@ def search():
 
 
 def run_command():
-    """`python -m run method=mssvdd`: 9,000 settings and folds, in an empty folder."""
-    command = [sys.executable, "-m", "run", "method=mssvdd"]
-    with tempfile.TemporaryDirectory() as cache:
-        for case in "the first time, compiling", "once compiled":
-            with tempfile.TemporaryDirectory() as folder:
-                taken = command_seconds(command, folder, os.environ | {"NUMBA_CACHE_DIR": cache})
-            yield {"case": case, "time": duration(taken)}
+    """`python -m run` on breast cancer, against the same search by `GridSearchCV` on all cores.
+
+    That script uses our estimators, and neither records nor writes anything. `method=mssvdd`
+    covers 9,000 settings and folds. The first run ever also compiles, as the last row does.
+    """
+    program, script = [sys.executable, "-m", "run"], Path(__file__).with_name("grid_search.py")
+    with tempfile.TemporaryDirectory() as folder:
+        for methods in "mssvdd", "svdd,ssvdd,mssvdd":
+            arguments = ["-m"] * ("," in methods) + [f"method={methods}"]
+            ours = command_seconds(program + arguments, folder)
+            theirs = command_seconds([sys.executable, script, *methods.split(",")], folder)
+            yield versus(f"`{' '.join(arguments)}`", ours, "GridSearchCV", theirs)
+        ours, theirs = (
+            command_seconds(command, folder, os.environ | {"NUMBA_CACHE_DIR": f"{folder}/{cache}"})
+            for cache, command in enumerate([program, [sys.executable, script, "mssvdd"]])
+        )
+        yield versus("`method=mssvdd`, compiling", ours, "GridSearchCV", theirs)
 
 
 TABLES = [mssvdd_fit, rbf_svdd, search, run_command]

@@ -1,10 +1,19 @@
 """The documentation's examples, run as written."""
 
+import itertools
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
+from PIL import Image
 
 from conftest import ROOT
 
@@ -30,16 +39,55 @@ def test_links_lead_somewhere(page):
             assert re.search(f"^#+ {anchor.replace('-', '.')}$", path.read_text(), re.I | re.M)
 
 
-def test_adding_a_data_set_and_a_method_works_as_described(cancer, run, tmp_path):
+@pytest.fixture
+def peoples_files(cancer, rng, tmp_path):
+    """The files that the examples take a reader to have."""
+    names = ["Accel x", "Accel y", "Inlet", "Outlet", "Temperature", "Thermocouple"]
+    plant = pd.DataFrame(cancer.X[:, :6], columns=names)
+    plant["state"] = np.where(cancer.is_target, "ok", "worn")
+    tables = {"plant": plant, "normal": plant[cancer.is_target], "today": plant}
+    for name, table in (tables | {"a": plant.iloc[:, :3], "b": plant.iloc[:, 3:]}).items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    views = {"a": cancer.X[:, :3], "b": cancer.X[:, 3:6], "y": cancer.is_target.astype(int)}
+    scipy.io.savemat(tmp_path / "views.mat", views)
+    for view, kind, number in itertools.product("ab", "xyz", range(12)):
+        (folder := tmp_path / "photos" / view / kind).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rng.integers(256, size=(8, 9), dtype=np.uint8)).save(
+            folder / f"{number}.png"
+        )
+
+
+def commands(page):
+    """The shell examples, less those that set up, or that the pipeline and cluster tests run."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [
+        line for line in lines if line and not re.search(r"^make |dvc |tcp://|--config-dir", line)
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_shell_examples_run(page, peoples_files, request, tmp_path):
+    script = "\n".join(commands(page))
+    if re.search("dataset=(?!file)|download", script):
+        request.getfixturevalue("mirror")
+    smaller = "grid=tiny protocol.splits=2 protocol.folds=2 tracking=null"
+    script = re.sub("python -m run( -m)?", rf"\g<0> {smaller}", script)
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Wrote") >= len(re.findall("-m run|commonspace (?:fit|score)", script))
+
+
+def test_adding_a_data_set_and_a_method_works_as_described(peoples_files, run, tmp_path):
     page = ROOT / "docs/extending.md"
     for text in blocks(page, "yaml"):
         path = tmp_path / text.splitlines()[0].removeprefix("# ")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    plant = pd.DataFrame(cancer.X[:, :4], columns=["Accel x", "Accel y", "Inlet", "Outlet"])
-    plant.assign(state=pd.Series(cancer.is_target).map({True: "ok", False: "worn"})).to_csv(
-        tmp_path / "plant.csv", index=False
-    )
     [command] = blocks(page, "sh")
     done = run(*shlex.split(command)[3:], "protocol.splits=1", "tracking=null", "workers=1")
     assert done.returncode == 0, done.stderr
