@@ -22,7 +22,7 @@ def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def leading_vectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest eigenvalues, descending, and their vectors as columns."""
-    if count and len(matrix) > max(200, 5 * count):
+    if count and len(matrix) > max(64, 10 * count):
         wanted = [len(matrix) - count, len(matrix) - 1]
         with threads_for(len(matrix) ** 3):
             values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)

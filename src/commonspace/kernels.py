@@ -41,9 +41,8 @@ class Kernel:
         """The function from rows to their kernel matrix with `points`."""
         if self.function != "rbf":
             return lambda rows: self._general(rows, points)
-        return (rbf_by_products if points.shape[1] > WIDE else rbf_by_differences)(
-            self.gamma, points
-        )
+        form = rbf_by_products if points.shape[1] > WIDE else rbf_by_differences
+        return form(self.gamma, points)
 
     def resolved(self, points: np.ndarray) -> Similarities:
         """`against`, with values far below rounding set to zero.
@@ -181,9 +180,7 @@ class KernelMap:
 
     def __call__(self, rows: np.ndarray, projection: np.ndarray | None = None) -> np.ndarray:
         """The features of `rows`, or their product with `projection.T`."""
-        return self._combine(rows, self.basis if projection is None else self.basis @ projection.T)
-
-    def _combine(self, rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+        basis = self.basis if projection is None else self.basis @ projection.T
         similarities = self.kernel.resolved(self.landmarks)
         features = np.empty((len(rows), basis.shape[1]))
         for part in chunks(len(rows), len(self.landmarks)):

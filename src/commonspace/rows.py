@@ -22,6 +22,8 @@ def chunks(n_rows: int, values_per_row: int) -> Iterator[slice]:
 
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:
+    if len(rows) < 16:  # This is quicker to call, and einsum is quicker to run.
+        return np.vecdot(rows, rows)
     return np.einsum("ij,ij->i", rows, rows)
 
 
@@ -49,7 +51,9 @@ class Distinct:
             first[tied] = np.concatenate([[True], keys[1:] != keys[:-1]])
         inverse = np.empty(len(table), np.intp)
         inverse[order] = first.cumsum() - 1
-        return cls(table[order[first]], np.bincount(inverse).astype(float), inverse)
+        return cls(
+            np.ascontiguousarray(table[order[first]]), np.bincount(inverse).astype(float), inverse
+        )
 
 
 def _sort_keys(rows: np.ndarray) -> np.ndarray:
@@ -105,7 +109,9 @@ class Scaler(Caching):
         """Whether centring after a product, and not before it, would cost digits."""
         return bool(np.abs(self.mean / self.scale).max() > 100)
 
-    def __call__(self, rows: np.ndarray, order: Literal["C", "F"] = "C") -> np.ndarray:
-        centred = np.subtract(rows, self.mean, order=order)
+    def __call__(
+        self, rows: np.ndarray, order: Literal["C", "F"] = "C", out: np.ndarray | None = None
+    ) -> np.ndarray:
+        centred = np.subtract(rows, self.mean, order=order, out=out)
         centred /= self.scale
         return centred

@@ -6,8 +6,9 @@ two on small matrices can take ten times as long as using one thread.
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (The controller sees only the libraries that are loaded.)
@@ -21,20 +22,45 @@ def _pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class _SharedLimit:
+    """One BLAS thread while anyone is inside. Separate limits that overlap would restore 1."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> int:
+        """Return the number of threads that BLAS had."""
+        with self._lock:
+            blas = _pools().select(user_api="blas")
+            count = min((pool.num_threads for pool in blas.lib_controllers), default=1)
+            if not self._users:
+                self._limit.enter_context(blas.limit(limits=1))
+            self._users += 1
+        return count
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_single = _SharedLimit()
+
+
 def one_thread() -> AbstractContextManager[object]:
-    """Set the limit now; as a context, also lift it afterwards."""
+    """Limit every pool, OpenMP's too, from now on; as a context, until it ends."""
     return _pools().limit(limits=1)
 
 
 def threads_for(operations: float) -> AbstractContextManager[object]:
     """One thread, unless a single step takes this many multiplications or more."""
-    return one_thread() if operations < _WORTH_THREADS else nullcontext()
+    return _single if operations < _WORTH_THREADS else nullcontext()
 
 
 def side_by_side(function: Callable[..., Any], jobs: Iterable[Any]) -> list[Any]:
     """`function` of each job, spending BLAS's threads on whole jobs. Any limit on those holds."""
-    count = min((pool.num_threads for pool in _pools().lib_controllers), default=1)
-    with one_thread():
+    with _single as count:
         if count == 1:
             return list(map(function, jobs))
         with ThreadPoolExecutor(count) as threads:

@@ -19,6 +19,7 @@ class Features:
     maps: list[ViewMap]
     arrays: list[np.ndarray]  # for each view, the rows that have it
     present: np.ndarray  # (rows, views)
+    table: np.ndarray | None = None  # the arrays side by side, if they are parts of one
 
     @classmethod
     def fit(cls, blocks: Blocks, *, kernel: Any, sigma: float | str, standardize: bool) -> Self:
@@ -28,7 +29,7 @@ class Features:
             whole, places = _centring(table, standardize), _places(blocks.arrays)
             maps = [ViewMap(Scaler(whole.mean[p], whole.scale[p]), None) for p in places]
             scaled = whole(table)
-            return cls(maps, [scaled[:, place] for place in places], blocks.present)
+            return cls(maps, [scaled[:, place] for place in places], blocks.present, scaled)
         maps, arrays = [], []
         for m in range(len(blocks.arrays)):
             rows = blocks.rows_with(m)
@@ -52,7 +53,8 @@ class Features:
             if d <= len(X) < X.shape[1] / 2:
                 bases[m], R = np.linalg.qr(X.T)
                 arrays[m] = np.ascontiguousarray(R.T)
-        return replace(self, arrays=arrays), bases
+        same = all(basis is None for basis in bases)
+        return (self if same else replace(self, arrays=arrays, table=None)), bases
 
     @cached_property
     def places(self) -> list[slice]:
@@ -66,6 +68,11 @@ class Features:
     @cached_property
     def crosses(self) -> np.ndarray:
         """Every `cross` as a block of one matrix, with zeros where a view meets itself."""
+        if self.table is not None and len(self.places) > 2:
+            matrix = self.table.T @ self.table
+            for place in self.places:
+                matrix[place, place] = 0
+            return matrix
         matrix = np.zeros((self.places[-1].stop,) * 2)
         for (m, rows), (n, columns) in itertools.combinations(enumerate(self.places), 2):
             matrix[rows, columns] = self.cross(m, n)

@@ -26,14 +26,18 @@ def _membership(n_views: int) -> np.ndarray:
     return np.eye(n_views)[pairs].sum(axis=1)
 
 
+@cache
+def _kinds(n_views: int) -> np.ndarray:
+    """(terms, 2): 1 in the first column for a view's term, and in the second for a pair's."""
+    return np.repeat(np.eye(2), [n_views, len(view_pairs(n_views))], axis=0)
+
+
 def _strangeness(z: np.ndarray, n_views: int) -> np.ndarray:
     """A soft maximum of a row's standardised terms, with views and pairs weighing alike."""
-    energy = np.exp(_SHARPNESS * z.clip(-300, 300))
-    total = np.zeros(len(z))
-    for part in energy[:, :n_views], energy[:, n_views:]:
-        known = part == part
-        total += part.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
-    return np.log(total) / _SHARPNESS
+    energy, kinds = np.exp(_SHARPNESS * z.clip(-300, 300)), _kinds(n_views)
+    known = energy == energy
+    means = np.fmax(energy, 0) @ kinds / np.maximum(known @ kinds, 1)
+    return np.log(means[:, 0] + means[:, 1]) / _SHARPNESS
 
 
 def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
@@ -43,7 +47,7 @@ def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
     chance is interpolated, and beyond them it is extended only to keep the rows in order.
     """
     n, below = len(normal), normal.searchsorted(values)
-    upper, lower = normal[np.minimum(below, n - 1)], normal[np.maximum(below - 1, 0)]
+    upper, lower = normal.take(below, mode="clip"), normal.take(below - 1, mode="clip")
     gap = upper - values
     fraction = np.where(
         below == 0, gap / (1 + np.abs(gap)), gap / np.where(upper > lower, upper - lower, 1)

@@ -64,7 +64,8 @@ class Monitor:
         def fit_and_score(job: tuple[np.ndarray, np.ndarray]) -> tuple[Evidence, list[Any]]:
             train, held = job
             evidence = Evidence.fit(blocks, train, seed)
-            return evidence, list(map(evidence, _chunked(blocks.take(scored & held))))
+            rows = blocks.take(scored & held)
+            return evidence, [evidence(rows.take(part)) for part in _chunks(rows)]
 
         seed, everything = random.randint(2**31), np.ones(n, bool)
         jobs = [(everything, ~everything), *folds(blocks, groups)]
@@ -145,13 +146,15 @@ class Monitor:
             return calibration.strangeness(z), calibration.blame(z) if blame else z[:0]
 
         blocks, calibration = self._read(X), self.calibration_
-        parts = _chunked(blocks)
-        judged = side_by_side(judge, parts) if len(parts) > 1 else [judge(blocks)]
-        strangeness, blames = map(np.concatenate, zip(*judged, strict=True))
+        if len(parts := _chunks(blocks)) == 1:
+            strangeness, blames = judge(blocks)
+        else:
+            judged = side_by_side(judge, map(blocks.take, parts))
+            strangeness, blames = map(np.concatenate, zip(*judged, strict=True))
         return calibration.log_p(strangeness, blocks.present), blames
 
 
-def _chunked(blocks: Blocks) -> list[Blocks]:
+def _chunks(blocks: Blocks) -> list[slice]:
     n, n_views = blocks.present.shape
     values = sum(array.shape[1] for array in blocks.arrays) + n_views * (n_views + 20)
-    return list(map(blocks.take, chunks(n, values // 4)))
+    return list(chunks(n, values // 4))

@@ -75,8 +75,7 @@ class ViewModel(Caching):
         the centre does not, so a row far from everything is always strange.
         """
         points = _scaled(self.scaler, rows)
-        if not (lengths := squared_lengths(points)).max(initial=0) < 1e200:
-            lengths = squared_lengths(points.clip(-1e100, 1e100, out=points))
+        lengths = squared_lengths(points.clip(-1e100, 1e100, out=points))
         similarities, matrix, offset = self._affine
         values = np.empty((len(matrix), len(rows)))
         for part in chunks(len(rows), matrix.shape[1]):

@@ -71,7 +71,7 @@ class SVDD(SphereEstimator):
         distinct = Distinct.of(read_training(self, X, None).arrays[0])
         bounds = distinct.counts * weight_bound(self.C, self.nu, len(distinct.inverse))
         self.scaler_ = Scaler.fit(distinct.rows, distinct.counts, self.standardize)
-        points = self.scaler_(distinct.rows)
+        points = self.scaler_(distinct.rows, out=distinct.rows)
         if self.kernel == "linear":
             solver = solve_reference if self.solver == "cvxpy" else None
             sphere = smallest_sphere(points, bounds, solver)

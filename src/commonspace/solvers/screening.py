@@ -10,6 +10,7 @@ changed by at most
 and the screening ends before that could carry any hidden point across.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ class _Near:
     """The points near the boundary of a solved stage, and stand-ins for those far outside."""
 
     def __init__(self, whole: Stage, lengths: np.ndarray) -> None:
-        points, state, work, alpha, bounds = whole
+        _, state, work, alpha, bounds = whole
         self._radius = np.sqrt(boundary(work.distances, alpha, bounds))
         self._Q, self._centre = state.Q.copy(), state.origin + work.centre[: len(state.Q)]
         self._unit = lengths.mean() + 1e-150
@@ -64,7 +65,11 @@ class _Near:
         margins[near] = np.inf
         self._slack = ((margins - 1e-7 * self._radius) / (lengths + self._unit)).min()
         self._members = np.flatnonzero(near)
+        self.stage = self._condense(whole, near)
 
+    def _condense(self, whole: Stage, near: np.ndarray) -> Stage:
+        """Each view holds its `near` points, whose weights may move, and then fixed stand-ins."""
+        points, state, _, alpha, bounds = whole
         features, weights, movable = [], [], []
         for m in range(len(points.shapes)):
             rows, own, _ = points.view(m)
@@ -81,11 +86,12 @@ class _Near:
         self._alpha[self._places], self._bounds[self._places] = alpha[near], bounds[near]
         for start, own_weights in zip(few.starts, weights, strict=False):
             self._fixed[start : start + len(own_weights)] = own_weights
+        # To the gradient, a stand-in is an outlier: a point whose weight is at its bound.
         limits = self._bounds + self._fixed
         counts[:] = limits * points.counts[near][0] / bounds[near][0]
         few = few._replace(metric=points.metric, moments=points.moments, counts=counts)
         work = Workspace.allocate(len(state.Q), len(counts))
-        self.stage = Stage(few, state.on(few), work, self._alpha + self._fixed, limits)
+        return Stage(few, state.on(few), work, self._alpha + self._fixed, limits)
 
     def solve(self) -> bool:
         """Solve for the present projections; return whether that solves the whole problem."""
@@ -111,9 +117,13 @@ class Screen:
         self._whole, self._solver = whole, solver
         self._near: _Near | None = None
         self._served, self._pause, self._wait = 0, 1, 0 if enabled else np.inf
-        self._lengths = np.zeros(len(whole.alpha) * enabled)
-        for rows, own, _ in map(whole.points.view, range(len(whole.points.shapes) * enabled)):
-            self._lengths[own] = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        points, lengths = self._whole.points, np.zeros(len(self._whole.alpha))
+        for rows, own, _ in map(points.view, range(len(points.shapes))):
+            lengths[own] = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        return lengths
 
     def __call__(self) -> tuple[Stage, bool]:
         """The stage that is solved, and whether its solver converged."""
