@@ -100,6 +100,7 @@ def test_views_take_names_in_any_case_and_patterns_of_measurements(tmp_path):
         ("a,b\n", "no rows"),
         ("a,b\nx,y\n", "no column of numbers"),
         ("Title\na,b\n1,2\n\n3,ERR\n5,6\n", "row 5, column 'b': 'ERR' is not a number"),
+        ("a,b\n1,(2.5)\n3,(4)\n5,6\n", r"row 2, column 'b': '\(2.5\)' is not a number"),
         ("a,b\n1,2 kg\n3,4 kg\n", "row 2, column 'b': '2 kg' is not a number"),
         ("a,b\n1,2\n3,inf\n", "row 3, column 'b': inf is beyond"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8\n", "row 4: 2 cell"),

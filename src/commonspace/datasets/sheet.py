@@ -77,8 +77,8 @@ class Sheet:
             return pd.api.types.is_numeric_dtype(cells) and bool(cells.count())
         cells = cells.dropna()
         sample = cleaned(cells.iloc[:: max(1, len(cells) // _SAMPLE)]).dropna()
-        # Values such as 5 kg are measurements too, and leaving them out would go unnoticed.
-        measured = sample.str.fullmatch(rf"[$€£]? ?(?:{NUMBER}) ?[^\d\s]{{0,4}}")
+        # Values such as 5 kg and (5) are measurements too, and leaving them out would go unnoticed.
+        measured = sample.str.fullmatch(rf"\(?[$€£]? ?(?:{NUMBER}) ?[^\d\s]{{0,4}}")
         return bool(2 * measured.sum() > len(sample))
 
     def is_bookkeeping(self, name: str) -> bool:
