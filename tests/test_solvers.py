@@ -149,6 +149,6 @@ def test_orthonormalising_survives_dependent_rows(rng):
     Q = np.zeros((4, 8))
     Q[0, :5] = rng.normal(size=5)
     Q[1], Q[3, :5] = 3 * Q[0], Q[0, :5] + 1e-9 * rng.normal(size=5)
-    orthonormalise(Q, np.zeros((1, 4)), np.arange(4, dtype=np.uint64))
+    orthonormalise(Q, Q[:, :0], np.zeros(4), np.zeros((1, 4)), np.arange(4, dtype=np.uint64))
     assert pytest.approx(np.eye(4), abs=1e-12) == Q @ Q.T
     assert not Q[:, 5:].any()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from commonspace.persistence import save as save
     from commonspace.views import stack_views as stack_views
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that a command's --help need not wait for scikit-learn and Numba.
 _MODULES = {

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from commonspace.kernels import ViewMap
 from commonspace.oneclass.base import weight_bound
 from commonspace.oneclass.regularizers import REGULARIZERS
 from commonspace.rows import WIDE, Distinct
+from commonspace.solvers.gradient import ROWS
 from commonspace.solvers.layout import Points
 from commonspace.solvers.reference import solve_reference
 from commonspace.solvers.sphere import FEW_POINTS
@@ -99,6 +101,10 @@ class Problem:
         """The number of directions in which every view varies."""
         return min(map(len, self._axes))
 
+    @cached_property
+    def _carrying(self) -> Points:
+        return self._points.carrying()
+
     def digest(self) -> bytes:
         """Equal for two problems on the same rows if every setting trains alike on both."""
         digest = hashlib.sha1(usedforsecurity=False)
@@ -139,7 +145,7 @@ class Problem:
         solver: str,
     ) -> Subspace:
         fit = train(
-            self._points,
+            self._points if REGULARIZERS[regularizer].uses == ROWS else self._carrying,
             self._start(
                 n_components or max(1, min(DEFAULT_COMPONENTS, *self._points.shapes[:, 1]))
             ),

@@ -135,11 +135,11 @@ def differentiate(
     for m in range(len(points.shapes)):
         terms = points.every[: points.shapes[m, 0]]
         if not dense:
-            count, support, own = 0, state.support, alpha[starts[m] :]
+            count, support, own = 0, state.support[starts[m] :], alpha[starts[m] :]
             for i in range(len(terms)):
                 support[np.uint64(count)] = i
                 count += own[i] > 0.0
-            terms = support[:count]
+            terms, state.supported[m] = support[:count], count
         add_product(
             G[:, columns[m] : columns[m + 1]], Z[:, starts[m] :], points.X[:, columns[m] :], terms
         )

@@ -19,12 +19,15 @@ from commonspace.solvers.simd import (
 )
 from commonspace.solvers.sphere import FEW_POINTS
 
+_WORTH_CARRYING = 48  # features
+
 
 class Points(NamedTuple):
     """The training points of all views, laid out for the compiled loop."""
 
     X: np.ndarray
     XT: np.ndarray  # X transposed, without the padding between views; empty for many points
+    K: np.ndarray  # (points, Σn) each view's X diag(metric) Xᵀ; empty unless `carrying`
     metric: np.ndarray  # (ΣD,) multiplies the gradient's columns
     moments: np.ndarray  # (ΣD,) the diagonal of each XᵀX if that is all of it; otherwise empty
     mean: np.ndarray  # (1, D_0) the first view's mean, whose projection is the origin of Y
@@ -70,9 +73,21 @@ class Points(NamedTuple):
         index = np.ascontiguousarray(np.where(pairs < 0, -1, pairs + starts[:-1]).T)
         every = np.arange(shapes.max(), dtype=np.uint64)
         repeats = pair_counts.astype(float)
-        return cls(
-            X, XT, metric, moments, mean, weights, index, repeats, columns, starts, shapes, every
-        )
+        arrays = X, XT, np.zeros((0, 0)), metric, moments, mean, weights, index, repeats
+        return cls(*arrays, columns, starts, shapes, every)
+
+    def carrying(self) -> "Points":
+        """With `K`, if it pays to carry `Y` from step to step instead of projecting anew.
+
+        That takes about as many features as points, and centred ones, since the origin stays put.
+        """
+        n, width = self.shapes.mean(axis=0)
+        if not (self.XT.size and len(self.moments) and width >= max(_WORTH_CARRYING, n / 3)):
+            return self
+        K = aligned_zeros(len(self.X), self.starts[-1])
+        for rows, own, columns in map(self.view, range(len(self.shapes))):
+            K[: len(rows), own] = rows * self.metric[columns] @ rows.T
+        return self._replace(K=K, mean=np.zeros_like(self.mean))
 
     def view(self, m: int) -> tuple[np.ndarray, slice, slice]:
         """View `m`'s points as rows, and their places in `Y` and in `Q`."""
@@ -92,7 +107,9 @@ class State(NamedTuple):
     origin: np.ndarray
     sums: np.ndarray  # (views + 1, d) scratch
     weights: np.ndarray  # (Σn,) the weights that the regularizer gives the points
-    support: np.ndarray
+    support: np.ndarray  # (Σn,) from each view's start, its points that have weight
+    supported: np.ndarray  # (views,) how many those are
+    error: np.ndarray  # (views, d) by how many roundings each row of a carried Y may be off
 
     @classmethod
     def allocate(cls, points: Points, start: Sequence[np.ndarray]) -> "State":
@@ -107,8 +124,10 @@ class State(NamedTuple):
 
 
 def _for_points(points: Points, d: int) -> tuple[np.ndarray, ...]:
-    n, sums = len(points.counts), np.zeros((len(points.starts), d))
-    return *aligned_zeros(2, d, n), np.zeros(d), sums, np.zeros(n), np.zeros(n, np.uint64)
+    n, views = len(points.counts), len(points.shapes)
+    scratch = np.zeros(d), np.zeros((views + 1, d)), np.zeros(n)
+    support = np.zeros(n, np.uint64), np.zeros(views, int)
+    return *aligned_zeros(2, d, n), *scratch, *support, np.zeros((views, d))
 
 
 @compiled

@@ -140,30 +140,44 @@ def squared_distances(A: np.ndarray, B: np.ndarray, factor: float, out: np.ndarr
 
 
 @compiled
-def orthonormalise(Q: np.ndarray, overlap: np.ndarray, every: np.ndarray) -> None:
+def _scale_row(A: np.ndarray, i: int, factor: float) -> None:
+    for j in range(0, A.shape[1], LANES):
+        store(A, (i, j), load(A, (i, j)) * splat(factor))
+
+
+@compiled
+def orthonormalise(
+    Q: np.ndarray, Y: np.ndarray, error: np.ndarray, overlap: np.ndarray, every: np.ndarray
+) -> None:
     """Gram-Schmidt on the rows of `Q`: the QR factor whose `R` has a positive diagonal.
 
     A row that the earlier ones span is replaced by the first coordinate axis that they do not.
+    The rows of `Y`, a linear image of `Q`, follow those of `Q`. `error` estimates how many
+    roundings each of them is off by.
     """
     for i in range(len(Q)):
         axis = 0
         original = before = dot(Q, i, Q, i)
+        off = error[i] ** 2 + 1.0 + original
         while True:
             for k in range(i):
                 overlap[0, k] = 0.0
             add_dots(overlap, Q[i : i + 1], Q[:i])
             for k in range(i):
                 overlap[0, k] = -overlap[0, k]
+                off += (overlap[0, k] * error[k]) ** 2
             _add_two_rows(Q[i : i + 1], 0, overlap, Q, every[:i])
+            _add_two_rows(Y[i : i + 1], 0, overlap, Y, every[:i])
             after = dot(Q, i, Q, i)
             if after <= 1e-30 * original and axis < Q.shape[1]:
                 fill_row(Q, i, 0.0)
                 Q[i, axis] = original = before = 1.0
-                axis += 1
+                axis, off = axis + 1, np.inf
             elif after < 0.1 * before:  # Cancellation cost digits, so project once more.
                 before = after
             else:
                 break
-        scale = splat(1.0 / np.sqrt(after))
-        for j in range(0, Q.shape[1], LANES):
-            store(Q, (i, j), load(Q, (i, j)) * scale)
+        scale = 1.0 / np.sqrt(after)
+        _scale_row(Q, i, scale)
+        _scale_row(Y, i, scale)
+        error[i] = np.sqrt(off) * scale

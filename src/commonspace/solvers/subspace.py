@@ -10,7 +10,7 @@ from commonspace.solvers.active_set import Workspace, pivot
 from commonspace.solvers.compilation import compiled
 from commonspace.solvers.gradient import Regularizer, differentiate, visits_every_point
 from commonspace.solvers.layout import Points, State, project, project_many
-from commonspace.solvers.linalg import orthonormalise
+from commonspace.solvers.linalg import add_product, orthonormalise
 from commonspace.solvers.screening import Screen, Stage
 from commonspace.solvers.simd import (
     LANES,
@@ -33,6 +33,8 @@ from commonspace.solvers.sphere import (
 SETTLED = 1e-13
 """Projections whose entries all return to within this after two steps have stopped changing."""
 
+_MOST_ROUNDINGS = 1e4
+
 
 @dataclass(frozen=True)
 class Subspace:
@@ -46,15 +48,34 @@ class Subspace:
 
 
 @compiled
-def _descend(points: Points, state: State, eta: float) -> None:
-    """Step against the gradient, then restore orthonormal rows in each view."""
-    Q, columns = state.Q, points.columns
+def _descend(points: Points, state: State, eta: float, carry: bool) -> bool:
+    """Step against the gradient, then restore orthonormal rows in each view.
+
+    If only the support has a say in the gradient, `Y` can take the same step at the cost of a few
+    rows of `K`. With `carry` it does; the result is whether it is still accurate.
+    """
+    Q, columns, starts, accurate = state.Q, points.columns, points.starts, carry
     for j in range(0, Q.shape[1], LANES):
         rate = splat(-2.0 * eta) * load(points.metric, j)
         for c in range(len(Q)):
             store(Q, (c, j), fma(rate, load(state.G, (c, j)), load(Q, (c, j))))
     for m in range(len(points.shapes)):
-        orthonormalise(Q[:, columns[m] : columns[m + 1]], state.sums, points.every)
+        Y = state.Y[:, starts[m] : starts[m + 1] if carry else starts[m]]
+        if carry:
+            Z, terms = state.Z[:, starts[m] :], state.support[starts[m] :][: state.supported[m]]
+            for c in range(len(Q)):
+                for i in terms:
+                    Z[c, i] *= -2.0 * eta
+            add_product(Y, Z, points.K[:, starts[m] :], terms)
+        error = state.error[m]
+        orthonormalise(Q[:, columns[m] : columns[m + 1]], Y, error, state.sums, points.every)
+        for c in range(len(Q)):
+            accurate = accurate and error[c] < _MOST_ROUNDINGS
+    if not accurate:
+        for m in range(len(points.shapes)):
+            for c in range(len(Q)):
+                state.error[m, c] = 0.0
+    return accurate
 
 
 @compiled
@@ -104,21 +125,24 @@ def _iterate(
     """The loop. It runs compiled when `screen` is None, and as plain Python otherwise."""
     step, heaviest, unique = 0, 0.0, True
     points, state, work, alpha, bounds = stage
+    current, carry = False, screen is None and len(points.K) > 0
     while True:
+        left = len(history) - step
+        # With an even number of steps left, a fixed point and a two-cycle both end here.
+        last = left == 0 or (left % 2 == 0 and _has_returned(state.Q, state.earlier))
         if screen is None:
-            project(points, state)
+            if last or not current:
+                project(points, state)
             converged = pivot(state.Y, bounds, alpha, nothing, work)
         else:
             (points, state, work, alpha, bounds), converged = screen()
         heaviest = _heaviest(alpha, points.counts, heaviest)
         unique = unique and _only_support_touches(alpha, bounds, work.distances)
-        left = len(history) - step
-        # With an even number of steps left, a fixed point and a two-cycle both end here.
-        if left == 0 or (left % 2 == 0 and _has_returned(state.Q, state.earlier)):
+        if last:
             return step, converged, heaviest, unique
         centre = work.spatial[0]
         history[step] = differentiate(points, state, alpha, bounds, centre, regularizer, beta)
-        _descend(points, state, eta)
+        current = _descend(points, state, eta, carry)
         step += 1
 
 
@@ -132,7 +156,7 @@ def train(
     max_iter: int,
     solver: Solver | None = None,
 ) -> Subspace:
-    """Run MS-SVDD from the projections `start`."""
+    """Run MS-SVDD from the projections `start`. `points` may be `carrying` unless `ω` uses rows."""
     state = State.allocate(points, start)
     work = Workspace.allocate(*state.Y.shape)
     bounds, history = C * points.counts, np.empty(max_iter)

@@ -10,7 +10,7 @@ from commonspace import MSSVDD
 from commonspace.axes import principal_axes
 from commonspace.oneclass import problem
 from commonspace.oneclass.regularizers import OMEGAS
-from commonspace.solvers import layout, screening
+from commonspace.solvers import layout, screening, subspace
 from conftest import correlated_views
 
 WIDTHS = [5, 4, 6]
@@ -91,6 +91,38 @@ def test_wide_views_agree_with_the_literal_form(rng, regularizer):
     }
     expected = literal.view_scores(np.hsplit(train, [300]), np.hsplit(test, [300]), d=3, **shared)
     model = MSSVDD([300, 6], 3, **shared).fit(train)
+    assert model.view_scores(test) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("variant", ["kernel", "npt"])
+@pytest.mark.parametrize("regularizer", sorted(set(OMEGAS) - {"omega1", "omega4"}))
+@pytest.mark.parametrize(("beta", "sigma"), [(0.1, 2.0), (1e4, 2.0), (10, 20.0)])
+def test_carried_points_stay_where_projecting_puts_them(
+    rng, monkeypatch, variant, regularizer, beta, sigma
+):
+    errors, descend = [], subspace._descend
+
+    def checked(points, state, *arguments):
+        if current := descend(points, state, *arguments):
+            for rows, own, columns in map(points.view, range(2)):
+                gap = state.Y[:, own] - state.Q[:, columns] @ rows.T
+                errors.append(np.abs(gap).max() / np.linalg.norm(rows, axis=1).max())
+        return current
+
+    monkeypatch.setattr(subspace, "_descend", checked)
+    monkeypatch.setattr(subspace, "_iterate", subspace._iterate.py_func)
+    model = MSSVDD([6, 7], 5, regularizer=regularizer, beta=beta, variant=variant, sigma=sigma)
+    model.fit(correlated_views(rng, 90, [6, 7]))
+    assert len(errors) > 20 and max(errors) < 1e-11
+
+
+@pytest.mark.parametrize("variant", ["kernel", "npt"])
+@pytest.mark.parametrize("regularizer", ["omega0", "omega3", "omega5"])
+def test_carried_steps_agree_with_the_literal_form(rng, variant, regularizer):
+    train, test = np.split(correlated_views(rng, 70, [6, 7]), [60])
+    shared = {"C": 0.07, "regularizer": regularizer, "beta": 0.3, "variant": variant, "max_iter": 5}
+    expected = literal.view_scores(np.hsplit(train, [6]), np.hsplit(test, [6]), d=3, **shared)
+    model = MSSVDD([6, 7], 3, **shared).fit(train)
     assert model.view_scores(test) == pytest.approx(expected, abs=1e-6)
 
 
