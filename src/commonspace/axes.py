@@ -12,7 +12,7 @@ _NEGLIGIBLE = 1e-14
 _WELL_CONDITIONED = 1e-7
 
 
-def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A symmetric matrix's eigenvalues, ascending, and their vectors as columns."""
     try:
         return np.linalg.eigh(matrix)
@@ -28,7 +28,7 @@ def leading_vectors(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
             values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
         if len(values) == count:  # Many equal eigenvalues can make this solver return fewer.
             return values[::-1], vectors[:, ::-1]
-    values, vectors = eigenpairs(matrix)
+    values, vectors = _eigenpairs(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 

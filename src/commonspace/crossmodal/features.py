@@ -85,8 +85,11 @@ class Features:
         """
         S, partners = -self.crosses, self.present.sum(axis=1) - 1.0
         for X, place, has in zip(self.arrays, self.places, self.present.T, strict=True):
-            weighted = X if self._complete else X * np.sqrt(partners[has])[:, None]
-            S[place, place] = weighted.T @ weighted * (partners[0] if self._complete else 1)
+            if self._complete:
+                S[place, place] = X.T @ X * partners[0]
+            else:
+                weighted = X * np.sqrt(partners[has])[:, None]
+                S[place, place] = weighted.T @ weighted
         return S
 
     @cached_property

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from commonspace.detection.novelty import COMPONENTS
+from commonspace.rows import chunks
 
 _WHITENING_RIDGE = 0.1
 _LEAST_DISAGREEMENT = 0.02
-_VALUES_IN_CACHE = 2**16
 
 
 def view_pairs(n_views: int) -> list[tuple[int, int]]:
@@ -106,14 +106,14 @@ class Pairs:
         squares, first = np.empty((len(self.left), n)), 0
         for view in range(n_views - 1):
             partners = n_views - 1 - view
-            own, step = slice(first, first + partners), _VALUES_IN_CACHE // (partners * COMPONENTS)
-            for start in range(0, n, step):
-                part = components[view:, :, start : start + step]
+            own = slice(first, first + partners)
+            for rows in chunks(n, 2 * partners * COMPONENTS):
+                part = components[view:, :, rows]
                 gap = self.left[own].reshape(-1, COMPONENTS) @ part[0]
                 gap = gap.reshape(partners, COMPONENTS, -1)
                 gap -= self.right[own] @ part[1:]
                 gap -= self.offset[own]
-                np.einsum("pvn,pvn->pn", gap, gap, out=squares[own, start : start + step])
+                np.einsum("pvn,pvn->pn", gap, gap, out=squares[own, rows])
             first += partners
         # The floor keeps a chance agreement from being a long tail on the log scale.
         return np.log(squares + 1e-3)

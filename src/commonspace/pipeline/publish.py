@@ -43,9 +43,9 @@ def summarise(profile: Profile) -> None:
             write_csv(
                 rows.sort_values("table", kind="stable"), profile.results / f"mssvdd_{kind}.csv"
             )
-        metrics = {part.part: headline.metrics(part) for part in parts}
+        metrics = {name: headline.metrics(paper) for name, paper in papers.items()}
         (profile.results / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
-        sections["headline"] = headline.section(parts)
+        sections["headline"] = headline.section(parts, papers)
         write_section(sections["headline"], profile.reports / "headline")
     for family in FAMILIES:
         sections |= {f"{family}/{p.part}": _section(family, p) for p in _parts(profile, family)}

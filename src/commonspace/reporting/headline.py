@@ -21,9 +21,8 @@ _LEGEND_BELOW = {
 _GM = ["gm_published", "gm"]
 
 
-def metrics(results: Results) -> dict[str, float]:
+def metrics(paper: PaperTables) -> dict[str, float]:
     """The figures that `dvc metrics show` lists."""
-    paper = PaperTables.of(results)
     values = paper.variants.groupby("variant")["gm"].mean().add_suffix("_mean_gm").to_dict()
     values["best_gm"] = paper.variants["gm"].max()
     values["fair_gm"] = paper.fair.loc[paper.fair["method"] == "mssvdd", "gm"].mean()
@@ -89,8 +88,8 @@ def _draw(papers: dict[str, PaperTables], canvas: Any) -> None:
     right.legend(**_LEGEND_BELOW, ncols=4)
 
 
-def section(parts: Sequence[Results]) -> Section:
-    papers, note = {part.part: PaperTables.of(part) for part in parts}, parts[0].profile_note
+def section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Section:
+    note = parts[0].profile_note
     caption = "Left: our cells against the published ones. Right: all methods on equal terms."
     figure = Figure("headline", caption, partial(_draw, papers), (10, 4.2))
     counted = [part for part in parts if papers[part.part].first] or parts

@@ -148,8 +148,11 @@ def project(points: Points, state: State) -> None:
         first += points.shapes[m, 1]
 
 
-def project_many(points: Points, state: State) -> None:
-    """`project` without `XT`, which would double the memory that many points take."""
+def project_any(points: Points, state: State) -> None:
+    """`project`, also for many points. Those have no `XT`, which would double their memory."""
+    if points.XT.size:
+        project(points, state)
+        return
     state.origin[:] = state.Q[:, : points.columns[1]] @ points.mean[0]
     for m in range(len(points.shapes)):
         rows, own, columns = points.view(m)

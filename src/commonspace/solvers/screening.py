@@ -16,8 +16,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
+from commonspace.rows import squared_lengths
 from commonspace.solvers.active_set import Workspace, pivot
-from commonspace.solvers.layout import Points, State, project, project_many
+from commonspace.solvers.layout import Points, State, project_any
 from commonspace.solvers.simd import aligned_zeros
 from commonspace.solvers.sphere import Solver, boundary
 
@@ -96,7 +97,7 @@ class _Near:
     def solve(self) -> bool:
         """Solve for the present projections; return whether that solves the whole problem."""
         points, state, work, alpha, _ = self.stage
-        (project if points.XT.size else project_many)(points, state)
+        project_any(points, state)
         converged = pivot(state.Y, self._bounds, self._alpha, state.Y @ self._fixed, work)
         np.add(self._alpha, self._fixed, out=alpha)
         radius = np.sqrt(boundary(work.distances, self._alpha, self._bounds))
@@ -122,7 +123,7 @@ class Screen:
     def _lengths(self) -> np.ndarray:
         points, lengths = self._whole.points, np.zeros(len(self._whole.alpha))
         for rows, own, _ in map(points.view, range(len(points.shapes))):
-            lengths[own] = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+            lengths[own] = np.sqrt(squared_lengths(rows))
         return lengths
 
     def __call__(self) -> tuple[Stage, bool]:
@@ -151,5 +152,5 @@ class Screen:
         if self._near:
             self._near.hand_back(alpha)
             self._near = None
-        project_many(points, state)
+        project_any(points, state)
         return self._solver(state.Y, bounds, alpha, work)

@@ -9,7 +9,7 @@ import numpy as np
 from commonspace.solvers.active_set import Workspace, pivot
 from commonspace.solvers.compilation import compiled
 from commonspace.solvers.gradient import Regularizer, differentiate, visits_every_point
-from commonspace.solvers.layout import Points, State, project, project_many
+from commonspace.solvers.layout import Points, State, project, project_any
 from commonspace.solvers.linalg import add_product, orthonormalise
 from commonspace.solvers.screening import Screen, Stage
 from commonspace.solvers.simd import (
@@ -125,7 +125,8 @@ def _iterate(
     """The loop. It runs compiled when `screen` is None, and as plain Python otherwise."""
     step, heaviest, unique = 0, 0.0, True
     points, state, work, alpha, bounds = stage
-    current, carry = False, screen is None and len(points.K) > 0
+    current = True  # Whether Y is that of the present Q. The cold start has just projected it.
+    carry = screen is None and len(points.K) > 0
     while True:
         left = len(history) - step
         # With an even number of steps left, a fixed point and a two-cycle both end here.
@@ -160,11 +161,10 @@ def train(
     state = State.allocate(points, start)
     work = Workspace.allocate(*state.Y.shape)
     bounds, history = C * points.counts, np.empty(max_iter)
-    few = bool(points.XT.size)
-    (project if few else project_many)(points, state)
+    project_any(points, state)
     alpha = cold_start(state.Y, bounds, work)
     stage, screen = Stage(points, state, work, alpha, bounds), None
-    if solver or not few:
+    if solver or not points.XT.size:
         hidden_points_matter = visits_every_point.py_func(points, regularizer)
         screen = Screen(stage, solver or solve_many, enabled=not (solver or hidden_points_matter))
     steps, converged, heaviest, unique = (_iterate.py_func if screen else _iterate)(
