@@ -7,8 +7,8 @@ from sklearn.cross_decomposition import PLSSVD
 
 from benchmarks.harness import config, dataset, duration, peak_megabytes, seconds, versus
 from commonspace import CFA, SupCFA
-from commonspace.experiments.classifiers import Separate
 from commonspace.experiments.study import Study
+from commonspace.studies.crossmodal.baselines import Separate
 from tests import literal_supcfa
 
 

@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from benchmarks.harness import dataset, generated, peak_megabytes, seconds, versus
 from commonspace import MvDA
-from commonspace.experiments.incremental import held_bytes
+from commonspace.studies.discriminant.task import held_bytes
 from tests.dense_mvda import DenseMvDA
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from commonspace.core.threads import one_thread
 from commonspace.datasets.catalogue import load_dataset
 from commonspace.experiments.config import composed, resolved
-from commonspace.threads import one_thread
 
 BENCHMARK_SETS = ("robot", "caltech7", "ionosphere", "handwritten", "spectf")
 

@@ -23,8 +23,8 @@ from benchmarks.harness import (
     versus,
 )
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, save
-from commonspace.experiments.baselines import OCSVM
-from commonspace.experiments.classifiers import Separate
+from commonspace.studies.crossmodal.baselines import Separate
+from commonspace.studies.mssvdd.baselines import OCSVM
 
 SHAPES = {
     "small": lambda: (generated(200, 20), [10, 10]),

@@ -21,8 +21,8 @@ from benchmarks.harness import (
     versus,
 )
 from commonspace import MSSVDD, SVDD
+from commonspace.core.threads import one_thread
 from commonspace.experiments.study import Study
-from commonspace.threads import one_thread
 from tests import literal_mssvdd
 
 VARIANTS = ("linear", "kernel", "npt")

@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from commonspace.errors import InputError
+from commonspace.core.errors import InputError
 from commonspace.experiments import workers
 from dask_processes import cluster
 

@@ -14,15 +14,15 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import literal_supcfa as literal
 from commonspace import CFA, SupCFA
+from commonspace.core.views import Blocks
 from commonspace.crossmodal.features import Features, singular_pairs
 from commonspace.datasets.dataset import Dataset
-from commonspace.experiments.classifiers import ProjectedSVM
-from commonspace.experiments.crossmodal import CrossModal, mean_average_precision
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import configured
-from commonspace.solvers.margin_dual import solve_dual
-from commonspace.solvers.squared_hinge import Objective
-from commonspace.views import Blocks
+from commonspace.solvers.classifier.margin_dual import solve_dual
+from commonspace.solvers.classifier.squared_hinge import Objective
+from commonspace.studies.crossmodal.baselines import ProjectedSVM
+from commonspace.studies.crossmodal.task import CrossModal, mean_average_precision
 from conftest import config_of
 
 FORMS = [

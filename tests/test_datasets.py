@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import scipy.io
 
+from commonspace.core.errors import InputError
 from commonspace.datasets.caltech import features
 from commonspace.datasets.download import MIRROR, Remote, fetch
-from commonspace.errors import InputError
 
 CONTENT = b"1,2,3\n" * 1000
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

@@ -8,12 +8,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from commonspace import Detector
+from commonspace.core.threads import one_thread
+from commonspace.core.views import Blocks
 from commonspace.detection.agreement import Pairs, agreements, view_pairs
 from commonspace.detection.folds import equal_rows, folds
 from commonspace.detection.novelty import ViewModel, scaling
-from commonspace.experiments.peers import ShrunkDistance
-from commonspace.threads import one_thread
-from commonspace.views import Blocks
+from commonspace.studies.detector.baselines import ShrunkDistance
 from conftest import correlated_views
 
 WIDTHS = [5, 4, 6]

@@ -9,11 +9,11 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from commonspace.datasets import limits
+from commonspace.core.errors import InputError
 from commonspace.datasets.caltech import published
 from commonspace.datasets.labelled import from_file
-from commonspace.datasets.selection import Selection
-from commonspace.errors import InputError
+from commonspace.io.tables import limits
+from commonspace.io.tables.selection import Selection
 
 CLEAN = """time,id,Flow a,flow b,heat,note
 2024-01-02 10:00,1,0.5,1200.25,-3,ok

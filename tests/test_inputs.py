@@ -15,9 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, stack_views
-from commonspace.labels import best
-from commonspace.rows import Distinct
-from commonspace.views import Views, split
+from commonspace.core.labels import best
+from commonspace.core.rows import Distinct
+from commonspace.core.views import Views, split
 from conftest import correlated_views
 
 ESTIMATORS = [

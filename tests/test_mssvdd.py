@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 import literal_mssvdd as literal
-from commonspace import MSSVDD, SSVDD, kernels
+from commonspace import MSSVDD, SSVDD
+from commonspace.core import kernels
 from commonspace.oneclass import problem
 from commonspace.oneclass.regularizers import OMEGAS
-from commonspace.solvers import layout, subspace
+from commonspace.solvers.subspace import layout
+from commonspace.solvers.subspace import training as subspace
 from conftest import correlated_views
 
 VARIANTS = ["linear", "kernel", "npt"]

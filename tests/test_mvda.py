@@ -12,10 +12,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from commonspace import MvDA, load, save
+from commonspace.core.errors import InputError
 from commonspace.datasets.images import from_folder
 from commonspace.discriminant import solution
-from commonspace.errors import InputError
-from commonspace.experiments.incremental import held_bytes
+from commonspace.studies.discriminant.task import held_bytes
 from dense_mvda import DenseMvDA
 
 CLASSES = np.array(list("abcde"))

@@ -9,7 +9,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.svm import OneClassSVM
 
-from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, persistence, save
+from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, save
+from commonspace.io.models import archive as persistence
 from conftest import correlated_views
 
 STORED = Path(__file__).with_name("stored")

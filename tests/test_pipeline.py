@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from commonspace.cli.tracking import Tracker
 from commonspace.datasets.download import MIRROR
-from commonspace.experiments.tracking import Tracker
 from commonspace.pipeline.publish import FAMILIES
 from commonspace.reporting.results import read_csv
 from conftest import ROOT

@@ -5,10 +5,10 @@ import re
 import pandas as pd
 import pytest
 
-from commonspace.errors import InputError
+from commonspace.cli.tracking import Tracker
+from commonspace.core.errors import InputError
 from commonspace.experiments.config import CONF, check_keys
 from commonspace.experiments.study import Study
-from commonspace.experiments.tracking import Tracker
 from conftest import config_of
 
 GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]

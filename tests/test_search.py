@@ -10,7 +10,6 @@ from sklearn import metrics
 from sklearn.base import clone
 
 from commonspace import MSSVDD
-from commonspace.experiments.oneclass import rates
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.runner import run_studies
 from commonspace.experiments.study import Study
@@ -18,7 +17,8 @@ from commonspace.experiments.task import configured
 from commonspace.experiments.workers import Workers
 from commonspace.oneclass.regularizers import OMEGAS
 from commonspace.oneclass.sweep import sweep
-from commonspace.solvers import subspace
+from commonspace.solvers.subspace import training as subspace
+from commonspace.studies.mssvdd.task import rates
 from conftest import config_of, correlated_views
 
 TIMES = ["train_ms", "test_ms"]

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 import literal_mssvdd as literal
 from commonspace import MSSVDD
-from commonspace.axes import principal_axes
+from commonspace.core.axes import principal_axes
 from commonspace.oneclass import problem
 from commonspace.oneclass.regularizers import OMEGAS
-from commonspace.solvers import layout, screening, subspace
+from commonspace.solvers.subspace import layout, screening
+from commonspace.solvers.subspace import training as subspace
 from conftest import correlated_views
 
 WIDTHS = [5, 4, 6]

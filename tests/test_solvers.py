@@ -8,9 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 import literal_mssvdd as literal
 from commonspace import SVDD
 from commonspace.oneclass.regularizers import OMEGAS
-from commonspace.solvers import gradient, layout, smo, sphere
-from commonspace.solvers.linalg import add_product, orthonormalise
-from commonspace.solvers.simd import padded
+from commonspace.solvers.simd.lanes import padded
+from commonspace.solvers.simd.linalg import add_product, orthonormalise
+from commonspace.solvers.sphere import explicit as sphere
+from commonspace.solvers.sphere import smo
+from commonspace.solvers.subspace import gradient, layout
 
 SHAPES = {
     "generic": lambda rng, n, d: rng.normal(size=(n, d)),

@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.svm import OneClassSVM
 
 from commonspace import MSSVDD, SSVDD, SVDD
-from commonspace.rbf import rbf_by_differences, rbf_by_products
+from commonspace.core.rbf import rbf_by_differences, rbf_by_products
 
 
 @pytest.mark.parametrize(("n", "nu"), [(60, 0.13), (400, 0.333), (3000, 0.1001)])

@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from commonspace.threads import side_by_side, threads_for
+from commonspace.core.threads import side_by_side, threads_for
 
 
 def blas_threads(_=None):

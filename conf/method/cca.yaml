@@ -2,7 +2,7 @@
 defaults:
   - override /protocol@_global_.protocol: tenfold
 name: cca
-_target_: commonspace.experiments.classifiers.ProjectedSVM
+_target_: commonspace.studies.crossmodal.baselines.ProjectedSVM
 whiten: true
 n_components: [null, 9]
 C: [0.01, 1.0]

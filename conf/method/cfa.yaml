@@ -2,7 +2,7 @@
 defaults:
   - override /protocol@_global_.protocol: tenfold
 name: cfa
-_target_: commonspace.experiments.classifiers.ProjectedSVM
+_target_: commonspace.studies.crossmodal.baselines.ProjectedSVM
 variant: ${protocol.choices}
 variants:
   linear: { n_components: [null, 9] }

@@ -1,5 +1,5 @@
 name: ocsvm
-_target_: commonspace.experiments.baselines.OCSVM
+_target_: commonspace.studies.mssvdd.baselines.OCSVM
 variant: ${protocol.choices}
 variants:
   linear: { kernel: linear }

@@ -2,7 +2,7 @@
 defaults:
   - override /protocol@_global_.protocol: defaults
 name: peers
-_target_: commonspace.experiments.peers.Peer
+_target_: commonspace.studies.detector.baselines.Peer
 scale: true
 variant: all
 variants:

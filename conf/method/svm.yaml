@@ -2,5 +2,5 @@
 defaults:
   - override /protocol@_global_.protocol: tenfold
 name: svm
-_target_: commonspace.experiments.classifiers.Separate
+_target_: commonspace.studies.crossmodal.baselines.Separate
 model: svm

@@ -3,7 +3,7 @@ defaults:
   - tenfold
   - _self_
 name: batch
-task: commonspace.experiments.incremental.Incremental
+task: commonspace.studies.discriminant.task.Incremental
 options:
   steps: none
   vectorise: ${oc.select:method.vectorise,false}

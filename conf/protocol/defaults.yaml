@@ -3,7 +3,7 @@ defaults:
   - published
   - _self_
 name: defaults
-task: commonspace.experiments.detection.Detection
+task: commonspace.studies.detector.task.Detection
 options:
   each_class: false # true makes every class the normal one in turn.
 splits: 10

@@ -1,6 +1,6 @@
 # The MS-SVDD paper's protocol.
 name: published
-task: commonspace.experiments.oneclass.OneClass
+task: commonspace.studies.mssvdd.task.OneClass
 splits: 5
 test_size: 0.3
 given_split: true # Use the data set's own test rows, if it has any.

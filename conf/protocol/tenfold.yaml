@@ -1,6 +1,6 @@
 # Ten-fold cross-validation of classifiers, with settings chosen inside each training part.
 name: tenfold
-task: commonspace.experiments.crossmodal.CrossModal
+task: commonspace.studies.crossmodal.task.CrossModal
 splits: 10
 test_size: null
 given_split: false

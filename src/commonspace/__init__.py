@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from commonspace.core.views import stack_views as stack_views
     from commonspace.crossmodal.cfa import CFA as CFA
     from commonspace.crossmodal.cfa import SupCFA as SupCFA
     from commonspace.detection.detector import Detector as Detector
     from commonspace.discriminant.mvda import MvDA as MvDA
+    from commonspace.io.models.archive import load as load
+    from commonspace.io.models.archive import save as save
     from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
     from commonspace.oneclass.svdd import SVDD as SVDD
-    from commonspace.persistence import load as load
-    from commonspace.persistence import save as save
-    from commonspace.views import stack_views as stack_views
 
 __version__ = "0.2.0"
 
@@ -23,12 +23,12 @@ _MODULES = {
     "SupCFA": "crossmodal.cfa",
     "MvDA": "discriminant.mvda",
     "Detector": "detection.detector",
-    "load": "persistence",
-    "save": "persistence",
+    "load": "io.models.archive",
+    "save": "io.models.archive",
     "MSSVDD": "oneclass.mssvdd",
     "SSVDD": "oneclass.mssvdd",
     "SVDD": "oneclass.svdd",
-    "stack_views": "views",
+    "stack_views": "core.views",
 }
 __all__ = list(_MODULES)
 

@@ -1,1 +1,1 @@
-"""The `commonspace` command."""
+"""What people type and see: `commonspace`, `python -m run`, the terminal and MLflow."""

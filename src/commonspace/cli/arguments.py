@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from commonspace.errors import InputError
+from commonspace.core.errors import InputError
 
 
 def named(options: Sequence[str]) -> dict[str, str]:

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from commonspace.cli.arguments import check_outputs, named, view_files
-from commonspace.datasets.selection import Selection
+from commonspace.core.errors import InputError
 from commonspace.detection.monitor import Monitor
-from commonspace.errors import InputError
-from commonspace.persistence import save
+from commonspace.io.models.archive import save
+from commonspace.io.tables.selection import Selection
 
 
 def _listed(names: Sequence[str]) -> str:

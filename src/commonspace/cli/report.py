@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from commonspace.datasets.selection import Selection
+from commonspace.io.tables.selection import Selection
 from commonspace.reporting.items import Cell, Figure, Table
 from commonspace.reporting.render import COLOURS, html, save_figure
 

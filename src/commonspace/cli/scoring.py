@@ -10,13 +10,13 @@ import pyarrow
 import pyarrow.csv
 
 from commonspace.cli.arguments import check_outputs, named, view_files
-from commonspace.datasets.formats import read_sheet
-from commonspace.datasets.numbers import NUMBER
-from commonspace.datasets.selection import Selection
+from commonspace.core.errors import InputError
 from commonspace.detection.monitor import Monitor
-from commonspace.errors import InputError
-from commonspace.files import atomic
-from commonspace.persistence import load_monitor
+from commonspace.io.atomic import atomic
+from commonspace.io.models.archive import load_monitor
+from commonspace.io.tables.formats import read_sheet
+from commonspace.io.tables.numbers import NUMBER
+from commonspace.io.tables.selection import Selection
 
 
 def _select(detector: Monitor, files: Sequence[Path], views: dict[str, str]) -> Selection:

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from commonspace.base import KERNEL_CONSTRAINTS, Estimator, read, read_training
+from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
+from commonspace.core.kernels import project_views
+from commonspace.core.labels import best, encode, require_two_classes
+from commonspace.core.rows import squared_lengths
+from commonspace.core.threads import threads_for
+from commonspace.core.views import Blocks, ViewSpec, average
 from commonspace.crossmodal.features import Features, common_factors
 from commonspace.crossmodal.published import alternate
-from commonspace.kernels import project_views
-from commonspace.labels import best, encode, require_two_classes
-from commonspace.rows import squared_lengths
-from commonspace.solvers.squared_hinge import Matrices, Objective, minimise
-from commonspace.threads import threads_for
-from commonspace.views import Blocks, ViewSpec, average
+from commonspace.solvers.classifier.squared_hinge import Matrices, Objective, minimise
 
 _COUPLING = {"ovr": 0.01, "published": 100.0}
 

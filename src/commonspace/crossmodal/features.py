@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from commonspace.axes import leading_vectors
-from commonspace.errors import InfeasibleSettingError
-from commonspace.kernels import LANDMARKS, ViewMap
-from commonspace.rows import Distinct, Scaler, squared_lengths
-from commonspace.views import Blocks, Views
+from commonspace.core.axes import leading_vectors
+from commonspace.core.errors import InfeasibleSettingError
+from commonspace.core.kernels import LANDMARKS, ViewMap
+from commonspace.core.rows import Distinct, Scaler, squared_lengths
+from commonspace.core.views import Blocks, Views
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from commonspace.crossmodal.features import singular_pairs
-from commonspace.solvers.margin_dual import solve_dual
-from commonspace.solvers.squared_hinge import TOLERANCE, Classifier, Matrices, Objective
+from commonspace.solvers.classifier.margin_dual import solve_dual
+from commonspace.solvers.classifier.squared_hinge import TOLERANCE, Classifier, Matrices, Objective
 
 
 def alternate(problem: Objective, start: Matrices, max_iter: int) -> Classifier:

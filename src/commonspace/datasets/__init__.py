@@ -1,1 +1,1 @@
-"""Data sets: downloading them, and reading them into one form."""
+"""The benchmarks, and the form in which experiments take any data."""

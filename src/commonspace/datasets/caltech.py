@@ -10,9 +10,9 @@ import scipy.fft
 from joblib import cpu_count
 from PIL import Image
 
+from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.labelled import from_file
-from commonspace.errors import InputError
 
 _ROWS, _COLUMNS = 384, 256
 _ORIENTATIONS, _SCALES = 6, 4

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
 from commonspace.datasets.download import download
-from commonspace.errors import InputError
 
 _RESERVED = ("name", "reader", "target", "files", "file_list", "cache")
 

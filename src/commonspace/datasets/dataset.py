@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from commonspace.errors import InputError
-from commonspace.files import atomic
-from commonspace.views import stack_views
+from commonspace.core.errors import InputError
+from commonspace.core.views import stack_views
+from commonspace.io.atomic import atomic
 
 
 def label_of(value: Any) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import pooch
 import requests
 
-from commonspace.errors import InputError
+from commonspace.core.errors import InputError
 
 MIRROR = "COMMONSPACE_MIRROR"
 _TIMEOUT_SECONDS = 30

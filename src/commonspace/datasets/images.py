@@ -8,9 +8,9 @@ import numpy as np
 import scipy.ndimage
 from PIL import Image, ImageOps
 
+from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset
-from commonspace.datasets.limits import MOST_CELLS
-from commonspace.errors import InputError
+from commonspace.io.tables.limits import MOST_CELLS
 
 _SUBJECTS, _PHOTOGRAPHS = 40, 10
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
-from commonspace.datasets.selection import Selection
-from commonspace.errors import InputError
+from commonspace.io.tables.selection import Selection
 
 
 def from_file(

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from commonspace.core.rows import chunks
 from commonspace.detection.novelty import COMPONENTS
-from commonspace.rows import chunks
 
 _WHITENING_RIDGE = 0.1
 _LEAST_DISAGREEMENT = 0.02

@@ -9,9 +9,9 @@ from sklearn.base import OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval
 
-from commonspace.base import Estimator, read, read_training
+from commonspace.core.estimator import Estimator, read, read_training
+from commonspace.core.views import Blocks
 from commonspace.detection.monitor import Monitor
-from commonspace.views import Blocks
 
 
 class Detector(Monitor, OutlierMixin, Estimator):

@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from commonspace.caching import Caching
+from commonspace.core.caching import Caching
+from commonspace.core.views import Blocks
 from commonspace.detection.agreement import Agreement, Pairs, agreements
 from commonspace.detection.novelty import COMPONENTS, ViewModel, scaling
-from commonspace.views import Blocks
 
 _SAMPLE = 4096
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from commonspace.rows import Scaler, chunks
-from commonspace.views import Blocks
+from commonspace.core.rows import Scaler, chunks
+from commonspace.core.views import Blocks
 
 _UNRELATED = 0.85  # rows this far apart, as a share of the mean squared distance, count as such
 _PAIRS = 2000

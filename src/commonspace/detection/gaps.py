@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from commonspace.rows import Scaler, chunks
+from commonspace.core.rows import Scaler, chunks
 
 _DONORS = 500
 _NEIGHBOURS = 3

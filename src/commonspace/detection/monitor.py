@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from commonspace.core.rows import chunks
+from commonspace.core.threads import side_by_side
+from commonspace.core.views import Blocks, ViewSpec, split, split_training
 from commonspace.detection.calibration import Calibration, rows_needed
 from commonspace.detection.evidence import Evidence
 from commonspace.detection.folds import equal_rows, folds
 from commonspace.detection.gaps import GapFiller
-from commonspace.rows import chunks
-from commonspace.threads import side_by_side
-from commonspace.views import Blocks, ViewSpec, split, split_training
 
 MOST_VIEWS = 100
 _CALIBRATION_ROWS = 100_000

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from commonspace.caching import Caching
-from commonspace.kernels import Kernel, KernelMap
-from commonspace.rbf import Similarities, rbf_by_products
-from commonspace.rows import Distinct, Scaler, chunks, spread, squared_lengths
+from commonspace.core.caching import Caching
+from commonspace.core.kernels import Kernel, KernelMap
+from commonspace.core.rbf import Similarities, rbf_by_products
+from commonspace.core.rows import Distinct, Scaler, chunks, spread, squared_lengths
 
 COMPONENTS = 20
 _WIDTH = 4.0  # 2σ² as a multiple of the mean squared distance between rows

@@ -11,13 +11,13 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from commonspace.base import Estimator, read, read_training
+from commonspace.core.estimator import Estimator, read, read_training
+from commonspace.core.labels import best, encode, merged, require_two_classes
+from commonspace.core.rows import squared_lengths
+from commonspace.core.threads import threads_for
+from commonspace.core.views import Blocks, Views, ViewSpec, average
 from commonspace.discriminant.solution import Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
-from commonspace.labels import best, encode, merged, require_two_classes
-from commonspace.rows import squared_lengths
-from commonspace.threads import threads_for
-from commonspace.views import Blocks, Views, ViewSpec, average
 
 
 def _samples(blocks: Blocks, view: int) -> np.ndarray:

@@ -16,9 +16,9 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse.linalg
 
-from commonspace.axes import leading_vectors
+from commonspace.core.axes import leading_vectors
+from commonspace.core.errors import InfeasibleSettingError
 from commonspace.discriminant.statistics import Statistics
-from commonspace.errors import InfeasibleSettingError
 
 _LEAST_RIDGE = 1e-10
 _NEGLIGIBLE = 1e-12

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from commonspace.caching import Caching
+from commonspace.core.caching import Caching
 from commonspace.discriminant.scatter import Scatter
 
 _ROUNDING = 1e-12

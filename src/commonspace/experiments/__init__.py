@@ -1,1 +1,1 @@
-"""Experiments: splitting, searching, testing and recording, for every family of methods."""
+"""The runner: splits, search, resuming and workers. It knows no estimator."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from commonspace.errors import InputError
+from commonspace.core.errors import InputError
 
 
 @cache

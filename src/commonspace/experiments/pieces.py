@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import commonspace
-from commonspace.files import atomic
+from commonspace.io.atomic import atomic
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 _IRRELEVANT = ("reporting", "cli", "datasets")  # The data have a checksum of their own.

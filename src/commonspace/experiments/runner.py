@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from commonspace.core.errors import InfeasibleSettingError, InputError
 from commonspace.datasets.dataset import Dataset
-from commonspace.errors import InfeasibleSettingError, InputError
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.search import Search, cross_validate
 from commonspace.experiments.settings import LABELS, Candidate

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from commonspace.errors import InputError
+from commonspace.core.errors import InputError
 from commonspace.oneclass.regularizers import WITHOUT_BETA
 
 LABELS = ("regularizer", "decision", "variant")

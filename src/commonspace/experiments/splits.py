@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
+from commonspace.core.errors import InputError
+from commonspace.core.rows import Distinct
 from commonspace.datasets.dataset import Dataset
-from commonspace.errors import InputError
-from commonspace.rows import Distinct
 
 Pair = tuple[np.ndarray, np.ndarray]
 """The rows to fit on, and the rows to score."""

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset
-from commonspace.errors import InputError
 from commonspace.experiments.settings import Candidate, expand
 from commonspace.experiments.splits import Split, make_splits
 from commonspace.experiments.task import Task

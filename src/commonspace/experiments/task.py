@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
+from commonspace.core.errors import InfeasibleSettingError
 from commonspace.datasets.dataset import Dataset
-from commonspace.errors import InfeasibleSettingError
 
 Setting = Mapping[str, Any]
 

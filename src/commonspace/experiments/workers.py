@@ -13,15 +13,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from sklearn.base import BaseEstimator
 
+from commonspace.core.errors import InputError
+from commonspace.core.threads import one_thread
 from commonspace.crossmodal.cfa import SupCFA
-from commonspace.errors import InputError
 from commonspace.experiments.cluster import connect
 from commonspace.experiments.pieces import code_fingerprint
 from commonspace.experiments.task import timed
 from commonspace.oneclass.mssvdd import MSSVDD, SubspaceEstimator
 from commonspace.oneclass.svdd import SVDD
 from commonspace.solvers.compilation import on_compilation
-from commonspace.threads import one_thread
 
 _LOG_STEPS = 10
 _LEAST_QUEUED = 256

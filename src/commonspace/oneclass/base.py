@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from commonspace.base import KERNEL_CONSTRAINTS, Estimator
-from commonspace.errors import InfeasibleSettingError
+from commonspace.core.errors import InfeasibleSettingError
+from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator
 
 
 def weight_bound(C: float | None, nu: float, n_points: float) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from commonspace.views import Views
+from commonspace.core.views import Views
 
 RULES = ("and", "or", "majority")
 

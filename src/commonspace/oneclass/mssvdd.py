@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from commonspace.base import read, read_training
-from commonspace.kernels import project_views
+from commonspace.core.estimator import read, read_training
+from commonspace.core.kernels import project_views
+from commonspace.core.views import ViewSpec
 from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.decisions import check_decision, decide
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import OMEGAS, PSIS
-from commonspace.views import ViewSpec
 
 
 class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SphereEstimator):

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from commonspace.axes import completed, first_large_entries, orient, principal_axes
-from commonspace.errors import InfeasibleSettingError
-from commonspace.kernels import ViewMap
+from commonspace.core.axes import completed, first_large_entries, orient, principal_axes
+from commonspace.core.errors import InfeasibleSettingError
+from commonspace.core.kernels import ViewMap
+from commonspace.core.rows import WIDE, Distinct
+from commonspace.core.views import Blocks, Views
 from commonspace.oneclass.base import weight_bound
 from commonspace.oneclass.regularizers import REGULARIZERS
-from commonspace.rows import WIDE, Distinct
-from commonspace.solvers.gradient import ROWS
-from commonspace.solvers.layout import Points
-from commonspace.solvers.reference import solve_reference
-from commonspace.solvers.sphere import FEW_POINTS
-from commonspace.solvers.subspace import Subspace, train
-from commonspace.views import Blocks, Views
+from commonspace.solvers.sphere.explicit import FEW_POINTS
+from commonspace.solvers.sphere.reference import solve_reference
+from commonspace.solvers.subspace.gradient import ROWS
+from commonspace.solvers.subspace.layout import Points
+from commonspace.solvers.subspace.training import Subspace, train
 
 SHAPING = ("variant", "kernel", "sigma", "standardize")
 """The parameters that `Problem` takes. Settings that agree on these can share one."""

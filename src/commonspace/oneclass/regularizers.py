@@ -1,6 +1,6 @@
 """The regularizers of MS-SVDD and S-SVDD, by their published names."""
 
-from commonspace.solvers.gradient import BOUNDARY, NOTHING, ROWS, SUPPORT, Regularizer
+from commonspace.solvers.subspace.gradient import BOUNDARY, NOTHING, ROWS, SUPPORT, Regularizer
 
 OMEGAS = {
     "omega0": Regularizer(NOTHING, across_views=False),  # 0

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from commonspace.base import read, read_training
-from commonspace.kernels import Kernel, leading_eigenpairs
+from commonspace.core.estimator import read, read_training
+from commonspace.core.kernels import Kernel, leading_eigenpairs
+from commonspace.core.rows import Distinct, Scaler, chunks
 from commonspace.oneclass.base import SphereEstimator, weight_bound
-from commonspace.rows import Distinct, Scaler, chunks
-from commonspace.solvers.reference import reference_weights, solve_reference
-from commonspace.solvers.smo import KernelSphere, kernel_sphere
-from commonspace.solvers.sphere import boundary, smallest_sphere, squared_distances_from
+from commonspace.solvers.sphere.explicit import boundary, smallest_sphere, squared_distances_from
+from commonspace.solvers.sphere.reference import reference_weights, solve_reference
+from commonspace.solvers.sphere.smo import KernelSphere, kernel_sphere
 
 
 class SVDD(SphereEstimator):

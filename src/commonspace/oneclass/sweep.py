@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from commonspace.base import read_training
-from commonspace.errors import InfeasibleSettingError
+from commonspace.core.errors import InfeasibleSettingError
+from commonspace.core.estimator import read_training
+from commonspace.core.views import split
 from commonspace.oneclass.decisions import decide
 from commonspace.oneclass.mssvdd import SubspaceEstimator
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import UNBOUNDED_TWIN
-from commonspace.solvers.sphere import squared_distances_from
-from commonspace.solvers.subspace import Subspace
-from commonspace.views import split
+from commonspace.solvers.sphere.explicit import squared_distances_from
+from commonspace.solvers.subspace.training import Subspace
 
 Values = tuple[Any, ...]
 

@@ -11,9 +11,9 @@ def _run(stage: str, names: list[str], profile: Profile) -> None:
     if stage in ("download", "prepare"):
         getattr(import_module("commonspace.pipeline.data"), stage)(*names)
     elif stage == "evaluate":
-        from commonspace.pipeline.stage import Stage
+        from commonspace.experiments.evaluation import Stage
 
-        import_module(f"commonspace.pipeline.{names[0]}").evaluate(Stage(profile, *names))
+        import_module(f"commonspace.studies.{names[0]}.evaluation").evaluate(Stage(profile, *names))
     else:
         getattr(import_module("commonspace.pipeline.publish"), stage)(profile, *names)
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import yaml
 
-from commonspace.errors import InputError
+from commonspace.core.errors import InputError
 
 DATA = Path("data")
 

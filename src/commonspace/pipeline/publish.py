@@ -5,13 +5,13 @@ from importlib import import_module
 
 import pandas as pd
 
-from commonspace.files import write_csv
+from commonspace.io.atomic import write_csv
 from commonspace.pipeline.profile import Profile
-from commonspace.reporting import headline
 from commonspace.reporting.items import Section, Table
-from commonspace.reporting.paper import METRICS, TIMES, PaperTables
 from commonspace.reporting.render import html, write_section
 from commonspace.reporting.results import Results
+from commonspace.studies.mssvdd import headline
+from commonspace.studies.mssvdd.paper import METRICS, TIMES, PaperTables
 
 FAMILIES = ("mssvdd", "detector", "crossmodal", "discriminant")
 
@@ -24,7 +24,7 @@ def _parts(profile: Profile, family: str) -> list[Results]:
 
 
 def _section(family: str, results: Results) -> Section:
-    return import_module(f"commonspace.reporting.{family}").section(results)
+    return import_module(f"commonspace.studies.{family}.tables").section(results)
 
 
 def report(profile: Profile, family: str, part: str) -> None:

@@ -1,1 +1,1 @@
-"""Tables, figures and pages, made from results alone."""
+"""Tables, figures and pages in general."""

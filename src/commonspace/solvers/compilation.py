@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 # Numba checks only a function's own file, so it would reuse code whose callees have changed.
 # Naming the folder after all the sources prevents that.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _CACHE = Path(config.CACHE_DIR or user_cache_path("commonspace")) / (
     "compiled-" + hashlib.sha256(_SOURCES).hexdigest()[:16]
 )

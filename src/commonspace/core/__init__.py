@@ -1,0 +1,1 @@
+"""What every estimator is built from: views, scaling, kernels, labels and the base class."""

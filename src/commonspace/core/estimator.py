@@ -1,0 +1,55 @@
+"""What every estimator shares."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics.pairwise import kernel_metrics
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from commonspace.core.views import Blocks, ViewSpec, as_table, split, split_training
+
+KERNEL_CONSTRAINTS: dict[str, list[Any]] = {
+    "kernel": [StrOptions(set(kernel_metrics())), callable],
+    "sigma": [StrOptions({"scale"}), Interval(Real, 1e-100, 1e100, closed="both")],
+    "standardize": ["boolean"],
+}
+
+
+class Estimator(BaseEstimator):
+    """An estimator that is either fitted or not, and never partly."""
+
+    _fitted: ClassVar[str]
+    """The attribute that `fit` sets once nothing can fail any more."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted in vars(self)
+
+    def _start_fit(self) -> None:
+        """Check the parameters, and drop any earlier model."""
+        self._validate_params()
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+
+def read_training(
+    estimator: BaseEstimator, X: Any, spec: ViewSpec, *, images: bool = False, **options: bool
+) -> Blocks:
+    """Split training data, and record its columns and `views_` on the estimator."""
+    X = as_table(X, images=images)
+    validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
+    estimator.views_, blocks = split_training(X, spec, **options)
+    return blocks
+
+
+def read(estimator: BaseEstimator, X: Any, *, images: bool = False, **options: bool) -> Blocks:
+    """Split data for a fitted estimator."""
+    if not estimator.__sklearn_is_fitted__():
+        check_is_fitted(estimator)
+    X = as_table(X, images=images)
+    plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
+    if not (plain and X.shape[1] == estimator.n_features_in_):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    return split(X, estimator.views_, **options)

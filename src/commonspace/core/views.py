@@ -1,0 +1,240 @@
+"""Splitting one table of features into its views."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from commonspace.core.caching import Caching
+
+ViewSpec = Sequence[int] | Mapping[Any, Any] | None
+
+LARGEST_VALUE = 1e60
+"""Beyond this, the fourth powers that the solvers form could overflow."""
+
+_PLAIN_NUMBERS = set(map(np.dtype, ("float64", "float32", "int64", "int32")))
+
+
+def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
+    """Put views side by side; return the array and the `views` argument that describes it.
+
+    A one-dimensional view is one column. Views of images (rows x height x width) are stacked
+    by height.
+    """
+    blocks = [np.asarray(a.toarray() if hasattr(a, "toarray") else a) for a in arrays]
+    blocks = [block[:, None] if block.ndim == 1 else block for block in blocks]
+    if len({(block.shape[:1], block.shape[2:]) for block in blocks}) != 1 or not blocks[0].ndim:
+        raise ValueError(
+            "stack_views needs one or more views with the same number of rows (and, for images, "
+            f"the same width); got shapes {[block.shape for block in blocks]}."
+        )
+    return np.concatenate(blocks, axis=1), [block.shape[1] for block in blocks]
+
+
+@dataclass(frozen=True)
+class Views(Caching):
+    """The views' names, and the positions of their columns in `X`."""
+
+    names: tuple[Hashable, ...]
+    columns: tuple[np.ndarray, ...]
+
+    @classmethod
+    def resolve(cls, spec: ViewSpec, n_columns: int, labels: Sequence[Any] | None) -> "Views":
+        """Interpret a `views` argument for an `X` whose columns may have `labels`."""
+        if spec is None:
+            return cls((0,), (np.arange(n_columns),))
+        if isinstance(spec, Mapping) and spec:
+            columns = (_positions(name, spec[name], n_columns, labels) for name in spec)
+            return cls(tuple(spec), tuple(columns))
+        if not (len(spec) and all(isinstance(w, Integral) and int(w) > 0 for w in spec)):
+            raise ValueError(
+                "views must be a list of positive widths, a mapping from view names to columns, "
+                f"or None; got {spec!r}."
+            )
+        if sum(spec) != n_columns:
+            raise ValueError(
+                f"The widths in views={[int(w) for w in spec]} add up to {sum(spec)}, "
+                f"but X has {n_columns} columns."
+            )
+        columns_by_view = np.split(np.arange(n_columns), np.cumsum(list(spec))[:-1])
+        return cls(tuple(range(len(spec))), tuple(columns_by_view))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def indexers(self) -> list[slice | np.ndarray]:
+        """`columns`, as slices where possible, since those copy nothing."""
+        return list(map(_indexer, self.columns))
+
+    @cached_property
+    def width_in_turn(self) -> int:
+        """How many columns the views take if each follows the last from column 0; otherwise 0."""
+        order = np.concatenate(self.columns)
+        return len(order) * np.array_equal(order, np.arange(len(order)))
+
+    def index(self, view: Hashable) -> int:
+        """The position of the view with this name or, failing that, this index."""
+        if view in self.names:
+            return self.names.index(view)
+        if isinstance(view, Integral) and 0 <= int(view) < len(self):
+            return int(view)
+        raise ValueError(f"There is no view {view!r}; the views are {list(self.names)}.")
+
+    def _renumbered(self, old: Sequence[int], start: int = 0) -> tuple[Hashable, ...]:
+        """The names of the views at `old`. A view without a name goes by its new position."""
+        return tuple(
+            new if self.names[m] == m else self.names[m] for new, m in enumerate(old, start)
+        )
+
+    def followed_by(self, other: "Views", n_columns: int) -> "Views":
+        """These views and then `other`, whose columns come after the first `n_columns`."""
+        names = other._renumbered(range(len(other)), len(self))
+        if used := [name for name in names if name in self.names]:
+            raise ValueError(f"The view name {used[0]!r} is already in use.")
+        return Views(self.names + names, self.columns + tuple(c + n_columns for c in other.columns))
+
+    def keeping(self, kept: Sequence[int], n_columns: int) -> tuple["Views", np.ndarray]:
+        """Only the views `kept`, and which of the `n_columns` columns of `X` remain."""
+        remains = np.ones(n_columns, bool)
+        remains[np.concatenate(self.columns)] = False
+        remains[np.concatenate([self.columns[m] for m in kept])] = True
+        position = remains.cumsum() - 1
+        columns = tuple(position[self.columns[m]] for m in kept)
+        return Views(self._renumbered(kept), columns), np.flatnonzero(remains)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The rows of `X`, view by view. The arrays may be the caller's, so they are only read."""
+
+    arrays: list[np.ndarray]
+    present: np.ndarray  # (rows, views)
+    table: np.ndarray | None = None  # the arrays side by side, if that is `X` and it has no NaN
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.present.all())
+
+    def rows_with(self, view: int) -> np.ndarray:
+        """The view's values in the rows that have it."""
+        return self.arrays[view] if self.complete else self.arrays[view][self.present[:, view]]
+
+    def take(self, rows: np.ndarray | slice) -> "Blocks":
+        if isinstance(rows, slice):
+            table = None if self.table is None else self.table[rows]
+            return Blocks([array[rows] for array in self.arrays], self.present[rows], table)
+        return Blocks([array[rows] for array in self.arrays], self.present[rows])
+
+    def spread(self, view: int, values: np.ndarray) -> np.ndarray:
+        """Undo `rows_with` on results: NaN in the rows that lack the view."""
+        if len(values) == len(self.present):
+            return values
+        result = np.full((len(self.present), *values.shape[1:]), np.nan)
+        result[self.present[:, view]] = values
+        return result
+
+
+def average(points: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
+    """The mean of each row's points, one from each view that it has."""
+    if present.all():
+        return sum(points[1:], points[0]) / len(points)
+    total = np.zeros(points[0].shape)
+    for own, has in zip(points, present.T, strict=True):
+        total += own if has.all() else np.where(has[:, None], own, 0)
+    return total / present.sum(axis=1, keepdims=True)
+
+
+def _positions(view: Any, columns: Any, n_columns: int, labels: Sequence[Any] | None) -> np.ndarray:
+    if isinstance(columns, slice):
+        columns = range(n_columns)[columns]
+    if isinstance(columns, str):
+        columns = [columns]
+    if not np.iterable(columns) or not len(columns := list(columns)):
+        raise ValueError(f"View {view!r} needs a list of column names or positions.")
+    named = {label: i for i, label in enumerate(labels or ()) if not isinstance(label, Integral)}
+    positions = []
+    for column in columns:
+        if isinstance(column, Integral) and 0 <= int(column) < n_columns:
+            positions.append(int(column))
+        elif column in named:
+            positions.append(named[column])
+        else:
+            has = f"the columns {list(named)}" if named else f"{n_columns} unnamed columns"
+            raise ValueError(f"View {view!r} asks for column {column!r}, but X has {has}.")
+    return np.array(positions)
+
+
+def _indexer(columns: np.ndarray) -> slice | np.ndarray:
+    start, stop = int(columns[0]), int(columns[-1]) + 1
+    contiguous = stop - start == len(columns) and (columns[1:] > columns[:-1]).all()
+    return slice(start, stop) if contiguous else columns
+
+
+def _as_floats(X: Any, images: bool) -> np.ndarray:
+    if type(X) is np.ndarray and X.dtype.kind in "fiu" and 2 <= X.ndim <= 2 + images and X.size:
+        return X.astype(np.float64, copy=False)
+    if hasattr(X, "iloc") and X.ndim == 2 and X.size and set(X.dtypes) <= _PLAIN_NUMBERS:
+        return X.to_numpy(np.float64)
+    from sklearn.utils.validation import check_array  # The commands never get this far.
+
+    X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
+    if X.ndim > 3 or not X.size:
+        raise ValueError(f"Images must be rows x stacked heights x width; got shape {X.shape}.")
+    return X
+
+
+def as_table(X: Any, *, images: bool = False) -> Any:
+    """`X` as an array of floats. A DataFrame stays one, as it may hold text outside the views."""
+    if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) > 1 + images:
+        raise ValueError("X must be one table, not a list of views; join them with stack_views.")
+    return X if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc") else _as_floats(X, images)
+
+
+def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
+    """Cut a table into views, and check its values."""
+    present = np.ones((len(X), len(views)), bool)
+    frame = hasattr(X, "iloc")
+    if not frame or set(X.dtypes) <= _PLAIN_NUMBERS:
+        table = X.to_numpy(np.float64) if frame else X.astype(np.float64, copy=False)
+        flat = table.ravel("K")
+        if flat.size and np.vdot(flat, flat) <= LARGEST_VALUE**2:  # This clears the usual input.
+            whole = table if table.shape[1] == views.width_in_turn else None
+            return Blocks([table[:, index] for index in views.indexers], present, whole)
+    cells = X.iloc if frame else X
+    arrays = [_as_floats(cells[:, index], images=True) for index in views.indexers]
+    for m, array in enumerate(arrays):
+        if array.min() >= -LARGEST_VALUE and array.max() <= LARGEST_VALUE:
+            continue
+        empty = np.isnan(array)
+        present[:, m] = ~empty.reshape(len(X), -1).all(axis=1)
+        empty[~present[:, m] | scattered_nan] = False
+        if (bad := empty | (np.abs(array) > LARGEST_VALUE)).any():
+            cell = np.unravel_index(bad.argmax(), bad.shape)
+            position = int(views.columns[m][cell[1]])
+            column = X.columns[position] if hasattr(X, "columns") else position
+            where = f"in row {cell[0]}, column {column!r}"
+            if empty[cell]:
+                raise ValueError(
+                    f"X has NaN {where}. A row may lack a whole view, but scattered NaN must be "
+                    "imputed first, for example with sklearn.impute.SimpleImputer."
+                )
+            value = "infinity" if np.isinf(array[cell]) else f"{array[cell]:g}"
+            raise ValueError(f"X has {value} {where}; the limit is ±{LARGEST_VALUE:g}.")
+    if not (usable := present.any(axis=1)).all():
+        raise ValueError(f"Row {usable.argmin()} of X has no view: all its values are NaN.")
+    return Blocks(arrays, present)
+
+
+def split_training(X: Any, spec: ViewSpec, *, scattered_nan: bool = False) -> tuple[Views, Blocks]:
+    """Find the views of a table and cut it into them. Each must be in some row."""
+    views = Views.resolve(spec, X.shape[1], list(X.columns) if hasattr(X, "columns") else None)
+    blocks = split(X, views, scattered_nan=scattered_nan)
+    if not (seen := blocks.present.any(axis=0)).all():
+        name = views.names[seen.argmin()]
+        raise ValueError(f"No training row has view {name!r}: all its values are NaN.")
+    return views, blocks

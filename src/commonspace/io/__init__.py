@@ -1,0 +1,1 @@
+"""People's tables, saved models, and writing files safely."""

@@ -1,0 +1,24 @@
+"""The largest input that is read."""
+
+from pathlib import Path
+
+from commonspace.core.errors import InputError
+
+MOST_BYTES = 4 * 2**30
+MOST_COLUMNS = 100_000
+MOST_CELLS = 500_000_000
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+    if (size := path.stat().st_size) > MOST_BYTES:
+        raise InputError(f"{path} has {size / 2**30:.1f} GB; the limit is {MOST_BYTES >> 30} GB.")
+
+
+def check_shape(path: Path, rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{path} is too large: the limits are {MOST_COLUMNS:,} columns and {MOST_CELLS:,} "
+            f"cells, and it has {columns:,} columns in {rows:,} or more rows."
+        )

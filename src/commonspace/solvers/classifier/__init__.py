@@ -1,0 +1,1 @@
+"""The SupCFA problem: one linear classifier, and the projections that it works on."""

@@ -1,0 +1,168 @@
+"""The default SupCFA problem, by L-BFGS over the classifier and the projections together.
+
+    minimise  ½|W|² + C1 Σ_m |max(0, h − Y_m ∘ (X_m Ω_m W + b))|² + C2 tr(Ωᵀ S Ω)
+
+Each Ω_m is the orthonormal QR factor of a free matrix A_m, so every point that the line search
+tries lies on the Stiefel manifold, and every step that it accepts lowers the true objective.
+
+X_m : (rows, D_m) one view's features          Y_m : (rows, classes) their labels, as ±1
+Ω_m : (D_m, d)                                 W : (d, classes)          b : (classes,)
+Ω : (ΣD, d) all the Ω_m stacked
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+import scipy.optimize
+
+from commonspace.solvers.compilation import compiled
+from commonspace.solvers.simd.lanes import (
+    LANES,
+    aligned_zeros,
+    as_columns,
+    fma,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+)
+from commonspace.solvers.simd.linalg import add_dots, add_product, fill_row
+
+Matrices = Sequence[np.ndarray]
+TOLERANCE = 1e-7
+"""The relative change of the objective at which SupCFA's iterations stop."""
+
+_RUN = 256
+
+
+@dataclass(frozen=True)
+class Classifier:
+    projections: list[np.ndarray]
+    weights: np.ndarray
+    intercept: np.ndarray
+    objective_history: np.ndarray
+
+
+@compiled
+def _hinge(
+    XT: np.ndarray,
+    YT: np.ndarray,
+    V: np.ndarray,
+    b: np.ndarray,
+    h: float,
+    slack: np.ndarray,
+    every: np.ndarray,
+    pull: np.ndarray,
+    push: np.ndarray,
+) -> float:
+    """One view's loss at `V = (Ω W)ᵀ`. Add minus half its gradient to `pull` (V) and `push` (b).
+
+    `YT` is 0 in the padding. The rows go in runs, whose `slack` stays in the cache.
+    """
+    loss, zero = splat(0.0), splat(0.0)
+    for first in range(0, XT.shape[1], _RUN):
+        run = slack[:, : min(_RUN, XT.shape[1] - first)]
+        for c in range(len(b)):
+            fill_row(run, c, b[c])
+        add_product(run, V, XT[:, first:], every[: len(XT)])
+        for c in range(len(b)):
+            summed = zero
+            for j in range(0, run.shape[1], LANES):
+                y = load(YT, (c, first + j))
+                signed = y * maximum(splat(h) - y * load(run, (c, j)), zero)
+                loss, summed = fma(signed, signed, loss), fma(signed, splat(1.0), summed)
+                store(run, (c, j), signed)
+            push[c] += total(summed)
+        add_dots(pull, run, XT[:, first:])
+    return total(loss)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A function of one vector: `W`, `b`, then each `A_m`, all flattened."""
+
+    Xs: Matrices
+    Ys: Matrices
+    S: np.ndarray
+    C1: float
+    C2: float
+    h: float
+    d: int
+
+    @cached_property
+    def _views(self) -> list[tuple[np.ndarray, ...]]:
+        """Each view's `Xᵀ` and `Yᵀ`, padded."""
+        return [(as_columns(X), as_columns(Y)) for X, Y in zip(self.Xs, self.Ys, strict=True)]
+
+    @cached_property
+    def _real(self) -> np.ndarray:
+        """The views are handled as one array, as wide as the widest. This masks the filling."""
+        widths = np.array([X.shape[1] for X in self.Xs])
+        return np.arange(widths.max()) < widths[:, None]
+
+    @cached_property
+    def _scratch(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        every = np.arange(self._real.shape[1], dtype=np.uint64)
+        return aligned_zeros(self.Ys[0].shape[1], _RUN), every, np.tri(self.d, dtype=bool)
+
+    def unpack(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """`W`, `b`, each `Ω_m` filled with zeros, and each `R_m⁻ᵀ`, where `A_m = Ω_m R_m`."""
+        c, d = self.Ys[0].shape[1], self.d
+        A = np.zeros((*self._real.shape, d))
+        A[self._real] = x[(d + 1) * c :].reshape(-1, d)
+        inverses = np.linalg.cholesky(A.mT @ A)
+        for factor in inverses:
+            factor.T[:] = scipy.linalg.lapack.dtrtri(factor.T)[0]
+        return x[: d * c].reshape(d, c), x[d * c : (d + 1) * c], A @ inverses.mT, inverses
+
+    def __call__(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The objective and its gradient."""
+        W, b, omegas, inverses = self.unpack(x)
+        (slack, every, lower), V = self._scratch, W.T @ omegas.mT
+        loss, pulls, push = 0.0, np.zeros(V.shape), np.zeros(len(b))
+        for (XT, YT), own, pull in zip(self._views, V, pulls, strict=True):
+            loss += _hinge(XT, YT, own, b, self.h, slack, every, pull, push)
+        pulls *= -2 * self.C1
+        stacked = omegas[self._real]
+        apart = self.S @ stacked
+        G = pulls.mT @ W.T
+        G[self._real] += 2 * self.C2 * apart
+        M = G.mT @ omegas  # The chain rule through the QR factorisation.
+        dA = (G - omegas @ np.where(lower, M, M.mT)) @ inverses
+        dW = W + (pulls @ omegas).sum(axis=0).T
+        value = np.vdot(W, W) / 2 + self.C1 * loss + self.C2 * np.vdot(stacked, apart)
+        return float(value), np.concatenate([dW, -2 * self.C1 * push, dA[self._real]], axis=None)
+
+
+def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier:
+    """Descend from the projections `start`, and the least-squares classifier on them."""
+    F = np.vstack([X @ omega for X, omega in zip(objective.Xs, start, strict=True)])
+    Y = objective.h * np.vstack(objective.Ys)
+    W = np.linalg.solve(F.T @ F + np.eye(objective.d) / (2 * objective.C1), F.T @ Y)
+    # In these units the curvature is about the same along the intercept and along W.
+    spread = np.sqrt(np.mean(F**2)) or 1.0
+    x = np.concatenate([part.ravel() for part in (W, Y.mean(axis=0), *start)])
+    unit = np.ones(len(x))
+    unit[: W.size] = 1 / spread
+    unit[W.size + Y.shape[1] :] = 1 / max(spread * np.linalg.norm(W, 2), 0.1 * objective.h)
+
+    def scaled(z: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(z * unit)
+        return value, gradient * unit
+
+    history = []
+    result = scipy.optimize.minimize(
+        scaled,
+        x / unit,
+        jac=True,
+        method="L-BFGS-B",
+        callback=lambda intermediate_result: history.append(intermediate_result.fun),
+        options={"maxiter": max_iter, "ftol": TOLERANCE, "gtol": 0},
+    )
+    W, b, omegas, _ = objective.unpack(result.x * unit)
+    projections = [omega[: len(first)] for omega, first in zip(omegas, start, strict=True)]
+    return Classifier(projections, W, b, np.array(history or [result.fun]))

@@ -1,0 +1,1 @@
+"""Vector instructions, and the dense linear algebra that the solvers build on them."""

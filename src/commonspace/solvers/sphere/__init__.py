@@ -1,0 +1,1 @@
+"""The SVDD problem: the smallest sphere around points, with slack."""

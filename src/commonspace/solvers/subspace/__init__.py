@@ -1,0 +1,1 @@
+"""The MS-SVDD problem: the projections in which that sphere is smallest."""

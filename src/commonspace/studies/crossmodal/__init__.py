@@ -1,0 +1,1 @@
+"""The SupCFA paper's experiments."""

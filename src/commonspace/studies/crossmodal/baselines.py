@@ -1,0 +1,99 @@
+"""The baselines of the cross-modal experiments."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+from commonspace.core.axes import principal_axes
+from commonspace.core.estimator import read_training
+from commonspace.core.views import ViewSpec, average, split
+from commonspace.crossmodal.cfa import CFA
+
+
+class ProjectedSVM(ClassifierMixin, BaseEstimator):
+    """CFA, then one linear SVM on all views' projections. With `whiten`, CFA becomes CCA."""
+
+    def __init__(
+        self,
+        views: ViewSpec = None,
+        n_components: int | None = None,
+        C: float = 1.0,
+        kernel: str = "linear",
+        sigma: float | str = "scale",
+        standardize: bool = True,
+        whiten: bool = False,
+    ) -> None:
+        self.views = views
+        self.n_components = n_components
+        self.C = C
+        self.kernel = kernel
+        self.sigma = sigma
+        self.standardize = standardize
+        self.whiten = whiten
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        blocks = read_training(self, X, self.views)
+        self.whitening_ = []
+        for rows in map(blocks.rows_with, range(len(self.views_)) if self.whiten else ()):
+            rank = len(principal_axes(StandardScaler().fit_transform(rows), np.ones(len(rows))))
+            whitening = make_pipeline(StandardScaler(), PCA(rank, whiten=True, svd_solver="full"))
+            self.whitening_.append(whitening.fit(rows))
+        widths = [step[-1].n_components_ for step in self.whitening_] or self.views
+        standardize = self.standardize and not self.whiten
+        self.cfa_ = CFA(widths, self.n_components, self.kernel, self.sigma, standardize)
+        points = np.vstack(np.hsplit(self.cfa_.fit_transform(self._input(X)), len(self.views_)))
+        has = blocks.present.T.ravel()
+        self.unit_ = points[has].std()  # So that one grid of C suits every kernel.
+        labels = np.tile(y, len(self.views_))[has]
+        self.svm_ = LinearSVC(C=self.C, dual=False).fit(points[has] / self.unit_, labels)
+        return self
+
+    def _input(self, X: np.ndarray) -> np.ndarray:
+        if not self.whiten:
+            return X
+        blocks = split(X, self.views_)
+        parts = zip(self.whitening_, blocks.arrays, blocks.present.T, strict=True)
+        return np.hstack(
+            [np.where(has[:, None], f.transform(np.nan_to_num(a)), np.nan) for f, a, has in parts]
+        )
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return self.cfa_.transform(self._input(X))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        points = average(
+            np.hsplit(self.transform(X), len(self.views_)), split(X, self.views_).present
+        )
+        return self.svm_.predict(points / self.unit_)
+
+
+class Separate(ClassifierMixin, BaseEstimator):
+    """A classifier of its own for each view. A row is judged by the first view that it has."""
+
+    def __init__(self, views: ViewSpec = None, model: str = "logistic", C: float = 1.0) -> None:
+        self.views = views
+        self.model = model
+        self.C = C
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        blocks, self.classes_ = read_training(self, X, self.views), np.unique(y)
+        models = {"logistic": LogisticRegression(C=self.C, max_iter=2000), "svm": SVC(C=self.C)}
+        pipeline = make_pipeline(StandardScaler(), models[self.model])
+        self.models_ = [
+            clone(pipeline).fit(blocks.rows_with(m), y[has])
+            for m, has in enumerate(blocks.present.T)
+        ]
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        blocks, labels = split(X, self.views_), np.empty(len(X), self.classes_.dtype)
+        first = blocks.present.argmax(axis=1)
+        for m in np.unique(first):
+            labels[first == m] = self.models_[m].predict(blocks.arrays[m][first == m])
+        return labels

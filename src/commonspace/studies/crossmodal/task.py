@@ -1,0 +1,107 @@
+"""The cross-modal task: train on all views, then classify and retrieve from one at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.preprocessing import normalize
+
+from commonspace.core.estimator import KERNEL_CONSTRAINTS
+from commonspace.core.kernels import ViewMap
+from commonspace.core.rows import chunks
+from commonspace.core.views import Blocks
+from commonspace.crossmodal.cfa import SupCFA
+from commonspace.crossmodal.features import Features
+from commonspace.datasets.dataset import Dataset
+from commonspace.experiments.task import Setting, Task, timed
+from commonspace.studies.crossmodal.baselines import ProjectedSVM
+
+
+def mean_average_precision(
+    queries: np.ndarray, query_labels: np.ndarray, items: np.ndarray, item_labels: np.ndarray
+) -> float:
+    """Rank `items` by their cosine with each query. Those of its class are relevant."""
+    queries, items, precisions = normalize(queries), normalize(items), []
+    for part in chunks(len(queries), len(items)):
+        ranking = np.argsort(-queries[part] @ items.T, axis=1, kind="stable")
+        relevant = item_labels[ranking] == query_labels[part, None]
+        precision = relevant.cumsum(axis=1) / np.arange(1, len(items) + 1)
+        precisions.append((precision * relevant).sum(axis=1) / np.maximum(relevant.sum(axis=1), 1))
+    return float(np.concatenate(precisions).mean())
+
+
+def _hits(model: BaseEstimator, test: Dataset) -> Iterator[np.ndarray]:
+    """For each view, whether each row that has it is classified right from it alone."""
+    owner = np.repeat(np.arange(len(test.views)), list(test.views.values()))
+    for m, has in enumerate(test.present.T):
+        yield model.predict(np.where(owner == m, test.X[has], np.nan)) == test.y[has]
+
+
+def _blocks(data: Dataset) -> Blocks:
+    return Blocks([data.view(name) for name in data.views], data.present)
+
+
+def _mapped(data: Dataset, maps: Sequence[ViewMap]) -> Dataset:
+    blocks = _blocks(data)
+    arrays = (blocks.spread(m, view_map(blocks.rows_with(m))) for m, view_map in enumerate(maps))
+    return Dataset.of(dict(zip(data.views, arrays, strict=True)), data.y)
+
+
+class CrossModal(Task):
+    """A row for each view as the query, and a last one that pools them."""
+
+    classifies = True
+    criterion = "rate"
+    keys = ("query",)
+    metrics = ("rate", "map")
+
+    def validate(
+        self, estimator: BaseEstimator, settings: Sequence[Setting], train: Dataset, test: Dataset
+    ) -> tuple[np.ndarray, int]:
+        """Settings with one kernel share its map: on that map, each is the linear method."""
+        if not isinstance(estimator, SupCFA | ProjectedSVM):
+            return super().validate(estimator, settings, train, test)
+        groups, defaults = defaultdict(list), estimator.get_params()
+        for i, setting in enumerate(settings):
+            groups[tuple({**defaults, **setting}[name] for name in KERNEL_CONSTRAINTS)].append(i)
+        scores = np.full(len(settings), np.nan)
+        for values, members in groups.items():
+            shaping, parts = dict(zip(KERNEL_CONSTRAINTS, values, strict=True)), [train, test]
+            linear: dict[str, Any] = {}
+            if shaping["kernel"] != "linear":
+                maps = Features.fit(_blocks(train), **shaping).maps
+                parts = [_mapped(part, maps) for part in parts]
+                widths = list(parts[0].views.values())
+                linear = {"kernel": "linear", "standardize": False, "views": widths}
+            chosen = [{**settings[i], **linear} for i in members]
+            scores[members] = super().validate(estimator, chosen, *parts)[0]
+        return scores, int(np.isfinite(scores).sum())
+
+    def score(self, model: BaseEstimator, train: Dataset, test: Dataset) -> float:
+        return float(np.concatenate(list(_hits(model.fit(train.X, train.y), test))).mean())
+
+    def assess(self, model: BaseEstimator, train: Dataset, test: Dataset) -> list[dict[str, Any]]:
+        _, train_ms = timed(lambda: model.fit(train.X, train.y))
+        hits, test_ms = timed(lambda: list(_hits(model, test)))
+        maps, n_views = np.full(len(hits), np.nan), len(hits)
+        if hasattr(model, "transform") and n_views > 1:
+            labels = np.unique(test.y, return_inverse=True)[1]
+            spaces = zip(np.hsplit(model.transform(test.X), n_views), test.present.T, strict=True)
+            sides = [(points[has], labels[has]) for points, has in spaces]
+            for m, side in enumerate(sides):
+                others = (other for other in sides if other is not side)
+                maps[m] = np.mean([mean_average_precision(*side, *other) for other in others])
+        names = [*test.views, "both" if n_views == 2 else "all"]
+        rates = [part.mean() for part in (*hits, np.concatenate(hits))]
+        return [
+            {
+                "query": name,
+                "rate": rate,
+                "map": precision,
+                "train_ms": train_ms,
+                "test_ms": test_ms,
+            }
+            for name, rate, precision in zip(names, rates, [*maps, maps.mean()], strict=True)
+        ]

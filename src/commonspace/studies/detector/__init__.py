@@ -1,0 +1,1 @@
+"""`Detector` beside its peers."""

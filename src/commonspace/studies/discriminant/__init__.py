@@ -1,0 +1,1 @@
+"""Incremental MvDA against batch fits."""

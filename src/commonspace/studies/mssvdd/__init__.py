@@ -1,0 +1,1 @@
+"""The MS-SVDD paper's experiments."""

@@ -1,0 +1,105 @@
+"""The MS-SVDD results of all data sets at a glance."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from commonspace.reporting.items import Cell, Figure, Section, Table, number
+from commonspace.reporting.results import Results, title
+from commonspace.studies.mssvdd.paper import PaperTables
+
+_VARIANTS = ("linear", "kernel", "npt")
+_LEGEND_BELOW = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, -0.16),
+    "handletextpad": 0,
+    "columnspacing": 0.8,
+}
+_GM = ["gm_published", "gm"]
+
+
+def metrics(paper: PaperTables) -> dict[str, float]:
+    """The figures that `dvc metrics show` lists."""
+    values = paper.variants.groupby("variant")["gm"].mean().add_suffix("_mean_gm").to_dict()
+    values["best_gm"] = paper.variants["gm"].max()
+    values["fair_gm"] = paper.fair.loc[paper.fair["method"] == "mssvdd", "gm"].mean()
+    return {name: round(float(value), 4) for name, value in values.items()}
+
+
+def _headline(papers: dict[str, PaperTables], note: str) -> Table:
+    rows = []
+    for name, paper in papers.items():
+        fair = paper.fair.groupby("method", sort=False)["gm"].mean()
+        cells = [number(value, bold=round(value, 2) == round(fair.max(), 2)) for value in fair]
+        rows.append([Cell(title(name)), *map(number, paper.variants[_GM].max()), *cells])
+    columns = [("", "data set"), ("best MS-SVDD", "published"), ("best MS-SVDD", "ours")]
+    columns += [("fair", title(method)) for method in fair.index]
+    note = (
+        "Best MS-SVDD follows the paper: the best of all regularizers, rules and variants, picked "
+        "on the test data. Under the fair protocol cross-validation makes every choice, and no "
+        f"test row is a copy of a training row. {note}"
+    )
+    return Table("headline", "Test gm", note, columns, rows)
+
+
+def _agreement(papers: dict[str, PaperTables], note: str) -> Table:
+    rows = []
+    for name, paper in papers.items():
+        groups = paper.variants.groupby("variant")[_GM]
+        pairs = [groups.mean().loc[variant] for variant in _VARIANTS] + [groups.max().loc["linear"]]
+        cells = [
+            cell
+            for theirs, ours in pairs
+            for cell in (number(ours, ".3f"), number(theirs, ".3f"), number(ours - theirs, "+.3f"))
+        ]
+        rows += [[Cell(title(name)), *cells]] * bool(paper.first)
+    groups = [f"{variant} mean" for variant in _VARIANTS] + ["linear best"]
+    columns = [("", "data set")] + [(g, label) for g in groups for label in ("ours", "pub.", "Δ")]
+    note = f"Test gm over the 28 cells of each variant in Tables 7 to 11. {note}"
+    return Table("agreement", "Agreement with the paper", note, columns, rows)
+
+
+def _draw(papers: dict[str, PaperTables], canvas: Any) -> None:
+    left, right = canvas.subplots(1, 2, width_ratios=[1, 1.5])
+    for name, paper in papers.items():
+        cells = paper.variants[paper.variants["variant"] == "linear"]
+        if paper.first:
+            label = title(name).replace(" features", "")
+            left.scatter(cells["gm_published"], cells["gm"], s=12, alpha=0.8, label=label)
+    left.axline((0, 0), slope=1, color="#777777", linewidth=0.8, zorder=0)
+    left.set(xlim=(0.3, 1), ylim=(0.3, 1), xlabel="published gm", ylabel="our gm")
+    left.set_title("Linear MS-SVDD, each regularizer and rule")
+    if left.collections:
+        left.legend(**_LEGEND_BELOW, ncols=3)
+
+    fair = pd.concat(paper.fair for paper in papers.values())
+    methods = fair["method"].unique()
+    for k, (method, marker) in enumerate(zip(methods, "osD^", strict=False)):
+        gm = fair[fair["method"] == method].groupby("dataset", sort=False)["gm"]
+        x = np.arange(len(papers)) + 0.17 * (k - (len(methods) - 1) / 2)
+        right.errorbar(x, gm.mean(), gm.std().fillna(0), fmt=marker, ms=4, label=title(method))
+    names = [title(name).replace(" features", "").replace(" ", "\n") for name in papers]
+    right.set_xticks(range(len(papers)), names)
+    right.set(ylabel="gm, ± one standard deviation", title="The fair protocol")
+    right.grid(axis="x", visible=False)
+    right.legend(**_LEGEND_BELOW, ncols=4)
+
+
+def section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Section:
+    note = parts[0].profile_note
+    caption = "Left: our cells against the published ones. Right: all methods on equal terms."
+    figure = Figure("headline", caption, partial(_draw, papers), (10, 4.2))
+    counted = [part for part in parts if papers[part.part].first] or parts
+    runs = pd.DataFrame([part.run for part in counted]).sum(numeric_only=True)
+    text = (
+        "The results of Sohrab, Raitoharju, Iosifidis and Gabbouj, Multimodal Subspace Support "
+        "Vector Data Description, beside ours. The paper's splits are unpublished, so agreement is "
+        f"statistical. On {', '.join(title(part.part) for part in counted)}, our search covered "
+        f"{runs['settings_covered']:,.0f} settings and folds with "
+        f"{runs['fits_computed']:,.0f} fits, in {runs['wall_seconds'] / 60:.1f} minutes on "
+        f"{parts[0].run['hardware']}."
+    )
+    return Section("Headline", text, [_headline(papers, note), figure, _agreement(papers, note)])

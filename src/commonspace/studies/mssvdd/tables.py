@@ -1,0 +1,154 @@
+"""The MS-SVDD paper's tables and figures for one data set."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from commonspace.reporting.items import Cell, Figure, Section, Table, amount, number, with_spread
+from commonspace.reporting.results import Results, title
+from commonspace.studies.mssvdd.paper import METRICS, ROW, TIMES, PaperTables
+
+_SYMBOLS = {"C": "C", "beta": "β", "n_components": "d", "eta": "η"}
+_BESIDE = "pub. is the published gm, and Δ is ours less that."
+_RECOMPUTED = "The features are recomputed from the images, and are not the published ones."
+
+
+def _scores(row: pd.Series, best: float) -> list[Cell]:
+    cells = []
+    for metric in METRICS:
+        ours, theirs = row[metric], row[f"{metric}_published"]
+        published, difference = number(theirs), number(round(ours, 2) - theirs, "+.2f")
+        if metric == "gm":
+            cells.append(number(ours, bold=round(ours, 2) == round(best, 2)))
+            cells += [published, difference] * ("comparable" in row)
+        else:
+            aside = "" if pd.isna(theirs) else f"{published.text}\n{difference.text}"
+            cells.append(Cell(number(ours).text, aside=aside))
+    return cells
+
+
+def _times(row: pd.Series, _: float) -> list[Cell]:
+    cells = []
+    for name in TIMES:
+        ours, theirs = row[name], row[f"{name}_published"]
+        cells.append(amount(ours))
+        cells += [amount(theirs), amount(ours - theirs, "+")] * ("comparable" in row)
+    return cells
+
+
+def _side_by_side(
+    rows: pd.DataFrame,
+    keys: list[str],
+    labels: list[str],
+    fill: Callable[[pd.Series, float], list[Cell]],
+) -> tuple[list[tuple[str, str]], list[list[Cell]], int]:
+    """A table's columns and rows, with one group of `labels` for each variant."""
+    variants, best, body = list(rows["variant"].unique()), rows.groupby("variant")["gm"].max(), []
+    for names, group in rows.groupby(keys, sort=False):
+        cells = [Cell(title(name)) for name in names]
+        if "ours_best" in group and group["ours_best"].any():
+            cells[0] = Cell(f"{cells[0].text} †")
+        by_variant = group.set_index("variant").reindex(variants)
+        body.append(cells + [c for v, row in by_variant.iterrows() for c in fill(row, best[v])])
+    columns = [("", key) for key in keys] + [(v, label) for v in variants for label in labels]
+    return columns, body, len(keys)
+
+
+def _classes(results: Results) -> Table:
+    rows = []
+    for part, group in results.table("classes").groupby("part"):
+        total, group = (
+            group["rows"].sum(),
+            group.sort_values("rows", ascending=False, kind="stable"),
+        )
+        shares = ", ".join(f"{n / total:.0%} {label}" for _, label, n in group.to_numpy())
+        rows.append([Cell(str(part)), Cell(str(total)), Cell(shares)])
+    columns = [("", "problem"), ("", "rows"), ("", "classes")]
+    note = f"The target classes are normal and ok. {results.profile_note}"
+    return Table("table01", "Table 1. Robot: the five learning problems", note, columns, rows, 3)
+
+
+def _fair(rows: pd.DataFrame, name: str, note: str) -> Table:
+    groups = rows.groupby("method", sort=False)
+    mean, deviation = groups[["gm", "auc"]].mean(), groups[["gm", "auc"]].std()
+    body = []
+    for method, group in groups:
+        chosen = ", ".join(f"{v} ({n})" for v, n in group["variant"].value_counts().items())
+        scores = [
+            with_spread(
+                mean.at[method, k], deviation.at[method, k], bold=mean[k].idxmax() == method
+            )
+            for k in mean
+        ]
+        body.append([Cell(title(str(method))), Cell(chosen), *scores])
+    note = (
+        "Cross-validation makes every choice, from the same number of settings for each method, "
+        f"and equal rows stay together. Mean ± standard deviation over the splits. {note}"
+    )
+    columns = [("", label) for label in ("method", "variant chosen (splits)", "gm", "AUC")]
+    return Table("fair", f"{name}: the fair protocol", note, columns, body, 2)
+
+
+def _draw_sensitivity(rows: pd.DataFrame, heading: str, canvas: Any) -> None:
+    panels = canvas.subplots(1, len(_SYMBOLS), sharey=True)
+    for axes, (parameter, symbol) in zip(panels, _SYMBOLS.items(), strict=True):
+        points = rows[rows["parameter"] == parameter].reset_index()
+        for metric in METRICS:
+            width = 2.2 if metric == "gm" else 1.1
+            axes.plot(points[metric], marker="o", markersize=2.5, linewidth=width, label=metric)
+        for position in points.index[points["selected"]]:
+            axes.axvline(position, color="#777777", linestyle=":", zorder=1)
+        axes.set_xticks(points.index, [f"{value:g}" for value in points["value"]], rotation=60)
+        axes.set(xlabel=symbol, ylim=(-0.02, 1.02))
+    canvas.align_xlabels()
+    panels[0].set_ylabel("test score")
+    canvas.suptitle(heading)
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+
+
+def _figures(results: Results) -> Iterator[Figure]:
+    for names, rows in results.table("sensitivity").groupby(
+        ["regularizer", "decision"], sort=False
+    ):
+        heading = f"Linear MS-SVDD on {title(results.part)}: {', '.join(names)}"
+        caption = f"{heading}. One parameter moves; the others keep their selected (dotted) values."
+        draw = partial(_draw_sensitivity, rows, heading)
+        yield Figure(f"sensitivity_{'_'.join(names)}", caption, draw, (10, 3))
+
+
+def section(results: Results) -> Section:
+    paper, name, run = PaperTables.of(results), title(results.part), results.run
+    note = f"{_RECOMPUTED} " * (results.part == "caltech7") + results.profile_note
+    marks = {"comparable": True} if paper.first else {}
+    comparison, variants = paper.comparison.assign(**marks), paper.variants.assign(**marks)
+    beside, extra = (f"{_BESIDE} ", ["pub.", "Δ"]) if paper.first else ("", [])
+
+    def table(offset: int, kind: str, heading: str, remark: str, *layout: Any) -> Table:
+        n = paper.number(offset)
+        file, prefix = (f"table{n:02}", f"Table {n}. ") if n else (kind, "")
+        return Table(file, f"{prefix}{name}: {heading}", remark + note, *_side_by_side(*layout))
+
+    best = (
+        "† marks our best linear and non-linear MS-SVDD rows, picked on the test data as the "
+        "paper's are. Non-linear MS-SVDD is the better of kernel and npt. "
+    )
+    clock = f"Milliseconds on one of {run['hardware']}. " + bool(paper.first) * (
+        "The published times are from MATLAB R2019a at 2.8 GHz, and Δ is ours less those. "
+    )
+    scores, times = [*METRICS, *extra], ["train", *extra, "test", *extra]
+    items: list[Table | Figure] = [_classes(results)] if results.part == "robot" else []
+    items += [
+        table(0, "comparison", "test scores", best + beside, comparison, ROW, scores, _scores),
+        table(5, "variants", "every form of MS-SVDD", beside, variants, ROW[2:], scores, _scores),
+        table(10, "times", "training and test times", clock, comparison, ROW, times, _times),
+        _fair(paper.fair, name, note),
+        *(_figures(results) if results.has("sensitivity") else ()),
+    ]
+    text = (
+        f"The search covered {run['settings_covered']:,} settings and folds with "
+        f"{run['fits_computed']:,} fits, and the evaluation took {run['wall_seconds']:.0f} s. "
+        "The best gm of each variant is bold."
+    ) + bool(paper.first) * " Under each other score stand the published value and the difference."
+    return Section(name, text, items)
