@@ -1,4 +1,5 @@
 # Nothing goes through DVC's cache: results and reports are committed, and data can be fetched.
+# Each stage lists exactly the code that it imports, which tests/test_layout.py checks.
 vars:
   - stage: python -m commonspace.pipeline
   - src: src/commonspace
@@ -22,43 +23,68 @@ stages:
       deps:
         - conf/dataset/${item}.yaml
         - data/raw/${item}
+        - ${src}/__init__.py
+        - ${src}/core/caching.py
+        - ${src}/core/errors.py
+        - ${src}/core/views.py
         - ${src}/datasets
+        - ${src}/experiments/config.py
+        - ${src}/experiments/folders.py
+        - ${src}/io/atomic.py
+        - ${src}/io/images.py
+        - ${src}/io/tables
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/prepare.py
+        - ${src}/pipeline/profile.py
       outs:
         - data/prepared/${item}.npz: { cache: false }
 
+  # The profile is part of this stage's name, so dvc.lock remembers every profile's results.
   evaluate:
-    foreach: ${mssvdd}
-    do:
-      cmd: ${stage} evaluate mssvdd ${item}
-      params: [profile, seed, "profiles.${profile}", sensitivity]
-      deps:
-        - data/prepared/${item}.npz
-        - conf/decision
-        - conf/grid
-        - conf/regularizer
-        - conf/method/mssvdd.yaml
-        - conf/method/ocsvm.yaml
-        - conf/method/ssvdd.yaml
-        - conf/method/svdd.yaml
-        - conf/protocol/fair.yaml
-        - conf/protocol/published.yaml
-        - conf/config.yaml
-        - ${src}/axes.py
-        - ${src}/base.py
-        - ${src}/caching.py
-        - ${src}/datasets/dataset.py
-        - ${src}/experiments
-        - ${src}/kernels.py
-        - ${src}/oneclass
-        - ${src}/pipeline/mssvdd.py
-        - ${src}/pipeline/stage.py
-        - ${src}/rbf.py
-        - ${src}/rows.py
-        - ${src}/solvers
-        - ${src}/threads.py
-        - ${src}/views.py
-      outs:
-        - results/${profile}/mssvdd/${item}: { cache: false }
+    matrix:
+      profile: ["${profile}"]
+      part: ${mssvdd}
+    cmd: ${stage} evaluate mssvdd ${item.part} --profile ${item.profile}
+    params: [seed, "profiles.${item.profile}", sensitivity]
+    deps:
+      - data/prepared/${item.part}.npz
+      - conf/decision
+      - conf/grid
+      - conf/modality
+      - conf/regularizer
+      - conf/method/mssvdd.yaml
+      - conf/method/ocsvm.yaml
+      - conf/method/ssvdd.yaml
+      - conf/method/svdd.yaml
+      - conf/protocol/fair.yaml
+      - conf/protocol/published.yaml
+      - conf/config.yaml
+      - ${src}/__init__.py
+      - ${src}/core/axes.py
+      - ${src}/core/caching.py
+      - ${src}/core/errors.py
+      - ${src}/core/estimator.py
+      - ${src}/core/kernels.py
+      - ${src}/core/rbf.py
+      - ${src}/core/rows.py
+      - ${src}/core/threads.py
+      - ${src}/core/views.py
+      - ${src}/datasets/dataset.py
+      - ${src}/experiments
+      - ${src}/io/atomic.py
+      - ${src}/oneclass
+      - ${src}/pipeline/__main__.py
+      - ${src}/pipeline/evaluate.py
+      - ${src}/pipeline/profile.py
+      - ${src}/solvers/compilation.py
+      - ${src}/solvers/simd
+      - ${src}/solvers/sphere
+      - ${src}/solvers/subspace
+      - ${src}/studies/mssvdd/baselines.py
+      - ${src}/studies/mssvdd/evaluation.py
+      - ${src}/studies/mssvdd/task.py
+    outs:
+      - results/${item.profile}/mssvdd/${item.part}: { cache: false }
 
   report:
     foreach: ${mssvdd}
@@ -67,15 +93,22 @@ stages:
       deps:
         - data/published
         - results/${profile}/mssvdd/${item}
+        - ${src}/__init__.py
+        - ${src}/core/errors.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/profile.py
+        - ${src}/pipeline/report.py
         - ${src}/reporting
+        - ${src}/studies/mssvdd/paper.py
+        - ${src}/studies/mssvdd/tables.py
       outs:
         - reports/${profile}/mssvdd/${item}: { cache: false }
 
   evaluate_detector:
     foreach: ${detector}
     do:
-      cmd: ${stage} evaluate detector ${item}
-      params: [profile, seed, "profiles.${profile}", detection]
+      cmd: ${stage} evaluate detector ${item} --profile ${common_profile}
+      params: [seed, "profiles.${common_profile}", detection]
       deps:
         - data/prepared/bbcsport.npz
         - data/prepared/breast_cancer.npz
@@ -93,38 +126,58 @@ stages:
         - conf/protocol/defaults.yaml
         - conf/protocol/published.yaml
         - conf/config.yaml
-        - ${src}/axes.py
-        - ${src}/base.py
-        - ${src}/caching.py
+        - conf/grid/paper.yaml
+        - conf/modality
+        - ${src}/__init__.py
+        - ${src}/core/axes.py
+        - ${src}/core/caching.py
+        - ${src}/core/errors.py
+        - ${src}/core/estimator.py
+        - ${src}/core/kernels.py
+        - ${src}/core/rbf.py
+        - ${src}/core/rows.py
+        - ${src}/core/threads.py
+        - ${src}/core/views.py
         - ${src}/datasets/dataset.py
         - ${src}/detection
         - ${src}/experiments
-        - ${src}/kernels.py
-        - ${src}/pipeline/detector.py
-        - ${src}/pipeline/stage.py
-        - ${src}/rbf.py
-        - ${src}/rows.py
-        - ${src}/solvers
-        - ${src}/threads.py
-        - ${src}/views.py
+        - ${src}/io/atomic.py
+        - ${src}/oneclass
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/evaluate.py
+        - ${src}/pipeline/profile.py
+        - ${src}/solvers/compilation.py
+        - ${src}/solvers/simd
+        - ${src}/solvers/sphere
+        - ${src}/solvers/subspace
+        - ${src}/studies/detector/baselines.py
+        - ${src}/studies/detector/evaluation.py
+        - ${src}/studies/detector/task.py
+        - ${src}/studies/mssvdd/task.py
       outs:
-        - results/${profile}/detector/${item}: { cache: false }
+        - results/${common_profile}/detector/${item}: { cache: false }
 
   report_detector:
     foreach: ${detector}
     do:
-      cmd: ${stage} report detector ${item}
+      cmd: ${stage} report detector ${item} --profile ${common_profile}
       deps:
-        - results/${profile}/detector/${item}
+        - results/${common_profile}/detector/${item}
+        - ${src}/__init__.py
+        - ${src}/core/errors.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/profile.py
+        - ${src}/pipeline/report.py
         - ${src}/reporting
+        - ${src}/studies/detector/tables.py
       outs:
-        - reports/${profile}/detector/${item}: { cache: false }
+        - reports/${common_profile}/detector/${item}: { cache: false }
 
   evaluate_crossmodal:
     foreach: ${crossmodal}
     do:
-      cmd: ${stage} evaluate crossmodal ${item}
-      params: [profile, seed, "profiles.${profile}"]
+      cmd: ${stage} evaluate crossmodal ${item} --profile ${common_profile}
+      params: [seed, "profiles.${common_profile}"]
       deps:
         - data/prepared/${item}.npz
         - conf/method/cca.yaml
@@ -135,39 +188,47 @@ stages:
         - conf/method/svm.yaml
         - conf/protocol/tenfold.yaml
         - conf/config.yaml
-        - ${src}/axes.py
-        - ${src}/base.py
-        - ${src}/caching.py
+        - conf/grid/paper.yaml
+        - conf/modality
+        - ${src}/__init__.py
+        - ${src}/core
         - ${src}/crossmodal
         - ${src}/datasets/dataset.py
         - ${src}/experiments
-        - ${src}/kernels.py
-        - ${src}/labels.py
-        - ${src}/pipeline/crossmodal.py
-        - ${src}/pipeline/stage.py
-        - ${src}/rbf.py
-        - ${src}/rows.py
-        - ${src}/solvers
-        - ${src}/threads.py
-        - ${src}/views.py
+        - ${src}/io/atomic.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/evaluate.py
+        - ${src}/pipeline/profile.py
+        - ${src}/solvers/classifier
+        - ${src}/solvers/compilation.py
+        - ${src}/solvers/simd
+        - ${src}/studies/crossmodal/baselines.py
+        - ${src}/studies/crossmodal/evaluation.py
+        - ${src}/studies/crossmodal/task.py
       outs:
-        - results/${profile}/crossmodal/${item}: { cache: false }
+        - results/${common_profile}/crossmodal/${item}: { cache: false }
 
   report_crossmodal:
     foreach: ${crossmodal}
     do:
-      cmd: ${stage} report crossmodal ${item}
+      cmd: ${stage} report crossmodal ${item} --profile ${common_profile}
       deps:
-        - results/${profile}/crossmodal/${item}
+        - results/${common_profile}/crossmodal/${item}
+        - ${src}/__init__.py
+        - ${src}/core/errors.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/profile.py
+        - ${src}/pipeline/report.py
         - ${src}/reporting
+        - ${src}/studies/crossmodal/tables.py
       outs:
-        - reports/${profile}/crossmodal/${item}: { cache: false }
+        - reports/${common_profile}/crossmodal/${item}: { cache: false }
 
   evaluate_discriminant:
     foreach: ${discriminant}
     do:
-      cmd: ${stage} evaluate discriminant ${item}
-      params: [profile, seed, "profiles.${profile}"]
+      cmd: ${stage} evaluate discriminant ${item} --profile ${common_profile}
+      params: [seed, "profiles.${common_profile}"]
       deps:
         - data/prepared/${item}.npz
         - conf/method/2dlda.yaml
@@ -182,47 +243,84 @@ stages:
         - conf/protocol/tenfold.yaml
         - conf/protocol/view_steps.yaml
         - conf/config.yaml
-        - ${src}/axes.py
-        - ${src}/base.py
-        - ${src}/caching.py
+        - conf/grid/paper.yaml
+        - conf/modality
+        - ${src}/__init__.py
+        - ${src}/core
+        - ${src}/crossmodal
         - ${src}/datasets/dataset.py
         - ${src}/discriminant
         - ${src}/experiments
-        - ${src}/labels.py
-        - ${src}/pipeline/discriminant.py
-        - ${src}/pipeline/stage.py
-        - ${src}/rows.py
-        - ${src}/threads.py
-        - ${src}/views.py
+        - ${src}/io/atomic.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/evaluate.py
+        - ${src}/pipeline/profile.py
+        - ${src}/solvers/classifier
+        - ${src}/solvers/compilation.py
+        - ${src}/solvers/simd
+        - ${src}/studies/crossmodal/baselines.py
+        - ${src}/studies/crossmodal/task.py
+        - ${src}/studies/discriminant/evaluation.py
+        - ${src}/studies/discriminant/task.py
       outs:
-        - results/${profile}/discriminant/${item}: { cache: false }
+        - results/${common_profile}/discriminant/${item}: { cache: false }
 
   report_discriminant:
     foreach: ${discriminant}
     do:
-      cmd: ${stage} report discriminant ${item}
+      cmd: ${stage} report discriminant ${item} --profile ${common_profile}
       deps:
         - data/published
-        - results/${profile}/discriminant/${item}
+        - results/${common_profile}/discriminant/${item}
+        - ${src}/__init__.py
+        - ${src}/core/errors.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/profile.py
+        - ${src}/pipeline/report.py
         - ${src}/reporting
+        - ${src}/studies/discriminant/tables.py
       outs:
-        - reports/${profile}/discriminant/${item}: { cache: false }
+        - reports/${common_profile}/discriminant/${item}: { cache: false }
 
   summarise:
-    cmd: ${stage} summarise
+    matrix:
+      profile: ["${profile}"]
+    cmd: ${stage} summarise --profile ${item.profile}
     deps:
       - data/published
-      - results/${profile}/crossmodal
-      - results/${profile}/detector
-      - results/${profile}/discriminant
-      - results/${profile}/mssvdd
-      - ${src}/pipeline/publish.py
+      - results/${common_profile}/crossmodal
+      - results/${common_profile}/detector
+      - results/${common_profile}/discriminant
+      - results/${item.profile}/mssvdd
+      - ${src}/__init__.py
+      - ${src}/core/errors.py
+      - ${src}/io/atomic.py
+      - ${src}/pipeline/__main__.py
+      - ${src}/pipeline/profile.py
+      - ${src}/pipeline/report.py
+      - ${src}/pipeline/summarise.py
       - ${src}/reporting
+      - ${src}/studies/crossmodal/tables.py
+      - ${src}/studies/detector/tables.py
+      - ${src}/studies/discriminant/tables.py
+      - ${src}/studies/mssvdd/headline.py
+      - ${src}/studies/mssvdd/paper.py
+      - ${src}/studies/mssvdd/tables.py
     outs:
-      - reports/${profile}/headline: { cache: false }
-      - reports/${profile}/index.html: { cache: false }
-      - reports/${profile}/tables.tex: { cache: false }
-      - results/${profile}/mssvdd_scores.csv: { cache: false }
-      - results/${profile}/mssvdd_times.csv: { cache: false }
+      - reports/${item.profile}/headline: { cache: false }
+      - reports/${item.profile}/index.html: { cache: false }
+      - reports/${item.profile}/tables.tex: { cache: false }
+      - results/${item.profile}/mssvdd_scores.csv: { cache: false }
+      - results/${item.profile}/mssvdd_times.csv: { cache: false }
     metrics:
-      - results/${profile}/metrics.json: { cache: false }
+      - results/${item.profile}/metrics.json: { cache: false }
+
+  log:
+    cmd: ${stage} log
+    deps:
+      - results/${common_profile}/crossmodal
+      - results/${common_profile}/detector
+      - results/${common_profile}/discriminant
+      - results/${profile}/mssvdd
+    outs:
+      - data/logged: { cache: false }

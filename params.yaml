@@ -1,4 +1,5 @@
-profile: standard
+profile: standard # For the MS-SVDD paper's search.
+common_profile: standard # For the other families, which `paper` would only repeat.
 seed: 0
 
 # cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other one-class methods.
@@ -19,7 +20,6 @@ profiles:
     dear_grid: paper
     sampled: [breast_cancer] # It is not in the paper, and keeps the sample.
     overrides: []
-    generated: { views: 5, height: 1080, width: 1920, classes: 3, samples: 30 }
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
 datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair, orl, orl_images]
@@ -29,13 +29,13 @@ sensitivity:
   dataset: spectf
   eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]
 
-crossmodal: [wikipedia, mfeat_pair]
-
-discriminant: [mfeat, msrc, orl, orl_images]
-
 detector: [defaults]
 detection:
   sets: [robot, caltech7, ionosphere, handwritten, spectf, breast_cancer, mfeat, msrc, bbcsport, wikipedia]
   design: [robot, ionosphere, spectf, mfeat, bbcsport] # Every other set; the rest were held out.
   each_class: [mfeat, msrc, bbcsport, wikipedia]
   mfeat_views: [[zer, mor], [fou, kar]]
+
+crossmodal: [wikipedia, mfeat_pair]
+
+discriminant: [mfeat, msrc, orl, orl_images]

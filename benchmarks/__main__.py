@@ -8,7 +8,8 @@ from pathlib import Path
 
 from commonspace import MSSVDD, SVDD, SupCFA
 from commonspace.experiments.hardware import hardware
-from commonspace.experiments.workers import Workers
+from commonspace.studies.crossmodal.task import CrossModal
+from commonspace.studies.mssvdd.task import OneClass
 
 SUITES = ("oneclass", "detector", "crossmodal", "discriminant", "interfaces", "pipeline", "cluster")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -33,7 +34,8 @@ parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by d
 names = parser.parse_args().suites or SUITES
 if unknown := set(names) - set(SUITES):
     parser.error(f"no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
-Workers().compile([SVDD(), MSSVDD(), SupCFA()])
+for task, estimator in (OneClass(), SVDD()), (OneClass(), MSSVDD()), (CrossModal(), SupCFA()):
+    task.warm_up(estimator)
 for name in names:
     text = f"<!-- {name} -->\n{section(name)}\n<!-- end -->"
     page = PAGE.read_text()

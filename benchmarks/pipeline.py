@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.harness import command_seconds, duration
-from commonspace.pipeline.publish import FAMILIES
+from commonspace.pipeline.profile import Profile
 
 
 def evaluations():
@@ -18,12 +18,16 @@ def evaluations():
     A setting on a fold is one fit for a plain search. The search computes fewer, by sharing.
     """
     for path in sorted(Path("results", "standard").glob("*/*/run.json")):
+        run, paper = json.loads(path.read_text()), Path("results", "paper", *path.parts[2:])
         row = {"stage": f"{path.parents[1].name} {path.parent.name}"}
-        for profile in "standard", "paper":
-            run = json.loads(Path("results", profile, *path.parts[2:]).read_text())
-            row[f"`{profile}`"] = duration(run["wall_seconds"])
-        counts = {"settings and folds": run["settings_covered"], "fits": run["fits_computed"]}
-        yield row | {f"`paper` {name}": f"{count:,}" for name, count in counts.items()}
+        row |= {"`standard`": duration(run["wall_seconds"]), "`paper`": ""}
+        row |= {"`paper` settings and folds": "", "`paper` fits": ""}
+        if paper.exists():
+            run = json.loads(paper.read_text())
+            row["`paper`"] = duration(run["wall_seconds"])
+            row["`paper` settings and folds"] = f"{run['settings_covered']:,}"
+            row["`paper` fits"] = f"{run['fits_computed']:,}"
+        yield row
 
 
 def other_stages():
@@ -34,7 +38,7 @@ def other_stages():
     """
     params = yaml.safe_load(Path("params.yaml").read_text())
     sets = [[name] for name in params["datasets"]]
-    parts = [[family, part] for family in FAMILIES for part in params[family]]
+    parts = [[family, part] for family in Profile.read().families for part in params[family]]
     stages = {
         "download": (sets, "hydra, pooch"),
         "prepare": (sets, "hydra, pandas, sklearn"),

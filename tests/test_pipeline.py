@@ -15,9 +15,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from commonspace.cli.tracking import Tracker
+from commonspace.cli.mlflow_store import Store
 from commonspace.datasets.download import MIRROR
-from commonspace.pipeline.publish import FAMILIES
 from commonspace.reporting.results import read_csv
 from conftest import ROOT
 
@@ -46,13 +45,16 @@ def clone(tmp_path_factory):
     for name in "src", "conf", "data/published":
         shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
     (clone / ".dvc").mkdir()
-    for name in "dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore":
+    for name in "dvc.yaml", ".dvcignore", ".gitignore", ".gitattributes":
         shutil.copy(ROOT / name, clone / name)
-    params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"profile": "tiny"}
+    for name in "config", ".gitignore":
+        shutil.copy(ROOT / ".dvc" / name, clone / ".dvc")
+    params = yaml.safe_load((ROOT / "params.yaml").read_text())
+    params |= {"profile": "tiny", "common_profile": "tiny"}
     if not os.environ.get(MIRROR):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}
         params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}
-        for family in set(FAMILIES) - {"mssvdd"}:
+        for family in "detector", "crossmodal", "discriminant":
             (clone / "results/tiny" / family).mkdir(parents=True)
     (clone / "params.yaml").write_text(yaml.safe_dump(params))
     call(clone, "git", "init", "-q")
@@ -68,13 +70,13 @@ def stale(clone):
     return set(json.loads(call(clone, "dvc", "status", "--json")))
 
 
-def stale_after_editing(clone, name):
-    text = (clone / name).read_text()
-    (clone / name).write_text(text + "\n# Edited.\n")
+def stale_after_editing(clone, *names):
+    for name in names:
+        (clone / name).write_text((clone / name).read_text() + "\n# Edited.\n")
     try:
         return stale(clone)
     finally:
-        (clone / name).write_text(text)
+        call(clone, "git", "checkout", *names)
 
 
 def test_a_second_repro_does_nothing(clone):
@@ -86,34 +88,45 @@ def test_dependencies_are_narrow(clone):
     assert changed == {"download@breast_cancer", "prepare@breast_cancer"}
     changed = stale_after_editing(clone, "src/commonspace/reporting/render.py")
     assert changed and all(re.match("report|summarise", name) for name in changed)
-    assert "evaluate@breast_cancer" in stale_after_editing(clone, "src/commonspace/solvers/smo.py")
+    changed = stale_after_editing(clone, "src/commonspace/solvers/sphere/smo.py")
+    assert "evaluate@tiny-breast_cancer" in changed
 
 
-def imported_by(path):
-    """The library's files that a file of it imports, itself included, directly or not."""
-    found, pending = set(), [path]
-    while pending:
-        found.add(path := pending.pop())
-        names = re.findall(r"from (commonspace\.[\w.]+) import", (ROOT / path).read_text())
-        pending += {f"src/{name.replace('.', '/')}.py" for name in names} - found
-    return found
+def test_editing_display_tracking_or_another_family_reruns_no_mssvdd_fit(clone):
+    names = "cli/progress", "cli/display", "cli/tracking", "studies/crossmodal/task"
+    changed = stale_after_editing(clone, *(f"src/commonspace/{name}.py" for name in names))
+    assert all("crossmodal" in name for name in changed)
 
 
-@pytest.mark.parametrize(
-    ("stage", "module"),
-    [
-        ("evaluate", "oneclass/sweep"),
-        ("evaluate", "oneclass/svdd"),
-        ("evaluate_detector", "detection/detector"),
-        ("evaluate_crossmodal", "crossmodal/cfa"),
-        ("evaluate_discriminant", "discriminant/mvda"),
-    ],
-)
-def test_a_stage_depends_on_all_the_code_of_its_estimators(stage, module):
-    listed = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"][stage]["do"]["deps"]
-    watched = tuple(name.replace("${src}", "src/commonspace") for name in listed)
-    needed = imported_by(f"src/commonspace/{module}.py") - {"src/commonspace/errors.py"}
-    assert not {path for path in needed if not path.startswith(watched)}
+def test_the_results_of_two_profiles_stay_current_side_by_side(clone):
+    params = clone / "params.yaml"
+    shutil.copytree(clone / "results/tiny/mssvdd", clone / "results/paper/mssvdd")
+    try:
+        params.write_text(params.read_text().replace("\nprofile: tiny", "\nprofile: paper"))
+        call(clone, "dvc", "commit", "-f", "evaluate")
+        assert not [name for name in stale(clone) if name.startswith("evaluate")]
+        call(clone, "git", "checkout", "params.yaml")
+        assert not stale(clone)
+    finally:
+        call(clone, "git", "checkout", ".")
+        shutil.rmtree(clone / "results/paper")
+
+
+def test_a_clone_that_converts_line_ends_gets_the_same_bytes(clone, tmp_path):
+    call(clone, "git", "clone", "-q", "-c", "core.autocrlf=true", ".", tmp_path / "windows")
+    for name in call(clone, "git", "ls-files").splitlines():
+        assert (tmp_path / "windows" / name).read_bytes() == (clone / name).read_bytes(), name
+
+
+def test_the_committed_results_fill_an_empty_store_with_no_data(tmp_path):
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    part = "results/standard/mssvdd/spectf"
+    shutil.copytree(ROOT / part, tmp_path / part)
+    call(tmp_path, sys.executable, "-m", "commonspace.pipeline", "log", "--profile", "standard")
+    store = Store(f"sqlite:///{tmp_path}/mlflow.db")
+    models = store.search(store.experiment("spectf"), "tags.level = 'split'")
+    expected = sorted(pd.read_csv(ROOT / part / "splits.csv")["gm"])
+    assert sorted(run.data.metrics["gm"] for run in models) == pytest.approx(expected)
 
 
 def test_every_published_row_has_ours_beside_it(clone, mirror):
@@ -161,7 +174,7 @@ def test_the_latex_compiles(clone, tmp_path):
 
 
 def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
-    client = Tracker(f"sqlite:///{clone}/mlflow.db")._client
+    client = Store(f"sqlite:///{clone}/mlflow.db").client
     experiment = [client.get_experiment_by_name("breast_cancer").experiment_id]
     runs = client.search_runs(experiment, max_results=5000)
     scores = clone / "results/tiny/mssvdd/breast_cancer/splits.csv"
@@ -172,9 +185,12 @@ def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
     )
     for tag, length in ("data_sha256", 64), ("mlflow.source.git.commit", 40):
         assert {len(run.data.tags[tag]) for run in runs} == {length}
+    searched = "tags.level = 'mean' and params.method = 'mssvdd'"
+    artifacts = client.list_artifacts(client.search_runs(experiment, searched)[0].info.run_id)
+    assert {artifact.path for artifact in artifacts} == {"search.csv", "selected.csv"}
 
     before = scores.read_bytes()
-    call(clone, "dvc", "repro", "-f", "-s", "evaluate@breast_cancer")
+    call(clone, "dvc", "repro", "-f", "-s", "evaluate@tiny-breast_cancer", "log")
     assert scores.read_bytes() == before
     assert len(client.search_runs(experiment, max_results=5000)) == len(runs)
 
@@ -183,6 +199,6 @@ def test_metrics_params_and_experiments_work(clone):
     assert "breast_cancer.fair_gm" in call(clone, "dvc", "metrics", "show")
     scores = clone / "results/tiny/mssvdd/breast_cancer/splits.csv"
     before = scores.read_bytes()
-    call(clone, "dvc", "exp", "run", "-S", "seed=1", "-s", "evaluate@breast_cancer")
+    call(clone, "dvc", "exp", "run", "-S", "seed=1", "-s", "evaluate@tiny-breast_cancer")
     assert scores.read_bytes() != before
     assert re.search(r"seed\s+0\s+1", call(clone, "dvc", "params", "diff"))

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from commonspace.cli.tracking import Tracker
+from commonspace.cli.mlflow_store import Store
 from commonspace.core.errors import InputError
 from commonspace.experiments.config import CONF, check_keys
 from commonspace.experiments.study import Study
@@ -17,8 +17,10 @@ GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]
 @pytest.mark.parametrize("choice", [c for c in GROUPS if not c.startswith("dataset")])
 def test_every_config_gives_a_study(cancer, choice):
     method = ["method=ssvdd"] if "psi" in choice else []
-    method += ["method=detector"] * (choice == "protocol=defaults")
-    method += ["method=mvda"] * bool(re.match("protocol=(tenfold|batch|.*_steps)", choice))
+    if choice == "protocol=defaults":
+        method = ["method=detector"]
+    if re.match("protocol=(tenfold|batch|.*_steps)", choice):
+        method = ["method=mvda"]
     assert Study.of(config_of(choice, *method), cancer).candidates
 
 
@@ -31,7 +33,7 @@ def test_a_run_prints_a_table_writes_csv_and_logs_once(run, tmp_path):
         assert metric in done.stdout and f"{scores.loc[0, metric]:.3f}" in done.stdout
 
     assert run("grid=tiny", "regularizer=omega2", "decision=ds5", "workers=1").returncode == 0
-    client = Tracker(f"sqlite:///{tmp_path}/mlflow.db")._client
+    client = Store(f"sqlite:///{tmp_path}/mlflow.db").client
     runs = client.search_runs([client.get_experiment_by_name("breast_cancer").experiment_id])
     [parent] = [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
     assert len(runs) == 1 + 5

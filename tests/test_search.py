@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 from sklearn.base import clone
 
-from commonspace import MSSVDD
+from commonspace import MSSVDD, SupCFA
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.runner import run_studies
 from commonspace.experiments.study import Study
@@ -93,6 +93,30 @@ def test_the_search_is_plain_cross_validation(cancer, tmp_path, method):
     for members, row in zip(study.cells().values(), result.rows.itertuples(), strict=True):
         best = max(members, key=expected.__getitem__)
         assert row.gm == pytest.approx(gm(study.candidates[best], split.train, split.test))
+
+
+class Inverted(MSSVDD):
+    def predict(self, X):
+        return -super().predict(X)
+
+
+class Contrary(SupCFA):
+    def predict(self, X):
+        assert X.shape[1] == 30  # The data's own columns, and not a kernel map's.
+        return np.where(super().predict(X) == self.classes_[0], *self.classes_[::-1])
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["method._target_=test_search.Inverted", "grid=tiny"],
+        ["method=supcfa", "method._target_=test_search.Contrary", "method.variant=kernel"],
+    ],
+    ids=["mssvdd", "supcfa"],
+)
+def test_the_search_heeds_the_methods_of_a_subclass(cancer, tmp_path, overrides):
+    result = result_of(cancer, tmp_path, *overrides, "protocol.splits=2", "protocol.folds=2")
+    assert result.search.scores.max() < 0.35
 
 
 def test_the_number_of_workers_does_not_matter(cancer, tmp_path):

@@ -1,4 +1,4 @@
 # Your own images, laid out as <path>/<view>/<class>/<sample>.png.
 name: images
-reader: commonspace.datasets.images.from_folder
+reader: commonspace.datasets.labelled.from_folder
 path: ???

@@ -1,7 +1,7 @@
 # The ORL faces as images. F. Samaria and A. Harter, Olivetti Research Laboratory (later AT&T
 # Laboratories Cambridge).
 name: orl_images
-reader: commonspace.datasets.images.orl
+reader: commonspace.datasets.benchmarks.orl
 files:
   orl/att_faces.zip:
     url: https://raw.githubusercontent.com/informramiz/opencv-face-recognition-python/37054056ff2a525d042be1880daaa4e71d1bb9eb/att_faces.zip

@@ -58,7 +58,8 @@ def show(result: Result) -> None:
             if n_splits > 1 and (len(metrics) < 5 or metric in (task.criterion, "auc")):
                 scores[metric] += summary[f"{metric}_std"].map(" ± {:.3f}".format)
             scores[metric] = scores[metric].where(summary[metric].notna(), "")
-    _print(console, f"{title}\nTest scores over {n_splits} split{'s' * (n_splits > 1)}", scores)
+    counted = "1 split" if n_splits == 1 else f"{n_splits} splits"
+    _print(console, f"{title}\nTest scores over {counted}", scores)
 
     if study.splits[0].folds:
         models = rows.drop_duplicates([*varying, "split"]).reset_index(drop=True)

@@ -5,7 +5,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -19,7 +18,9 @@ from commonspace.experiments.config import CONF, allow_view_names, check_keys, r
 def run_experiment(config: dict[str, Any], output: Path) -> None:
     """Run one study: print it, write it to `output` and record it in MLflow."""
     from commonspace.cli.display import show
-    from commonspace.cli.tracking import Tracker
+    from commonspace.cli.mlflow_store import Store
+    from commonspace.cli.progress import showing_progress
+    from commonspace.cli.tracking import entries_of, log
     from commonspace.datasets.catalogue import load_dataset
     from commonspace.experiments.pieces import Pieces
     from commonspace.experiments.runner import run_studies
@@ -27,22 +28,23 @@ def run_experiment(config: dict[str, Any], output: Path) -> None:
     from commonspace.experiments.workers import Workers
     from commonspace.io.atomic import write_csv
 
-    folder, workers = Path(config["data_dir"]), Workers.of(config)
+    folder = Path(config["data_dir"])
     study = Study.of(config, load_dataset(config["dataset"], folder))
     store = Pieces(folder / "pieces")
     # Opening MLflow takes seconds, which the search can hide.
     opening = ThreadPoolExecutor(1)
-    tracker = opening.submit(Tracker, config["tracking"]) if config["tracking"] else None
+    mlflow = opening.submit(Store, config["tracking"]) if config["tracking"] else None
     opening.shutdown(wait=False)
-    [result] = run_studies([study], workers, store)
+    with showing_progress() as progress:
+        [result] = run_studies([study], Workers.of(config, progress), store)
     show(result)
     write_csv(result.summary(), output / "scores.csv")
     write_csv(result.rows, output / "splits.csv")
     shown = output.relative_to(Path.cwd()) if output.is_relative_to(Path.cwd()) else output
     print(f"\nWrote {shown / 'scores.csv'} and splits.csv")
-    if tracker:
+    if mlflow:
         try:
-            tracker.result().log([result])
+            log(mlflow.result(), entries_of(result))
         except Exception as error:  # Each kind of store has errors of its own.
             raise InputError(f"MLflow could not record the run: {error}") from error
         print(f"Logged to the MLflow experiment {study.data.name!r}")
@@ -63,6 +65,7 @@ def main() -> None:
     except (InputError, HydraException) as error:
         sys.exit(f"Error: {error}")
     allow_view_names(sys.argv[1:])
-    # From Python 3.14 argparse checks help texts as they are added, and Hydra's lazy one fails.
-    with patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True):
-        _run()
+    if sys.version_info >= (3, 14):
+        # There argparse checks help texts as they are added, and Hydra's lazy one fails.
+        argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    _run()

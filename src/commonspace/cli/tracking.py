@@ -5,24 +5,95 @@ and its search as an artifact. The model selected on each split is a run nested 
 """
 
 import json
-import logging
-import os
 import subprocess
-import tempfile
-import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from commonspace.experiments.pieces import code_fingerprint, fingerprint
+from commonspace.cli.mlflow_store import Run, Store
+from commonspace.experiments.pieces import fingerprint
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import LABELS
+from commonspace.experiments.task import Task
 
-_TRAINING_RUNS = {"mlflow.experimentKind": "custom_model_development"}
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a results table."""
+
+    names: Mapping[str, Any]  # the data set, method, protocol and so on
+    task: Task
+    rows: pd.DataFrame  # the model selected on each split, with its scores and times
+    data_sha256: str
+    search: str | None  # every candidate's cross-validated scores, as CSV
+    setup: Any = None  # what else tells it from an entry with the same names
+
+    @property
+    def identity(self) -> str:
+        """Equal for two runs of the same experiment."""
+        return fingerprint(dict(self.names), self.setup)
+
+    @property
+    def content(self) -> str:
+        """Equal for two runs that gave the same scores on the same data."""
+        repeatable = [name for name in self.rows if not name.endswith(("_ms", "_mb"))]
+        return fingerprint(self.data_sha256, self.rows[repeatable].to_numpy().tolist())
 
 
+def entries_of(result: Result) -> Iterator[Entry]:
+    """The entries of a study that was run by hand. They are told apart by all that it tried."""
+    study = result.study
+    for (cell, search), members in zip(result.searches(), study.cells().values(), strict=True):
+        rows = result.rows[(result.rows[list(cell)] == list(cell.values())).all(axis=1)]
+        names = cell | {"grid": study.config["grid"]["name"], "seed": study.config["seed"]}
+        checksum, candidates = study.data.checksum, [study.candidates[i] for i in members]
+        yield Entry(
+            {key: value for key, value in names.items() if value != ""},
+            study.task,
+            rows,
+            checksum,
+            search.to_csv(index=False) if study.splits[0].folds else None,
+            (checksum, study.config["protocol"], candidates),
+        )
+
+
+def log(store: Store, entries: Iterable[Entry]) -> int:
+    """Record the entries that the store does not hold yet, and return how many those were.
+
+    Earlier runs of the same experiment stay, since a person may have annotated them, but their
+    `level` becomes "superseded".
+    """
+    by_data_set, count = defaultdict(list), 0
+    for entry in entries:
+        by_data_set[entry.names["dataset"]].append(entry)
+    for name, own in by_data_set.items():
+        experiment = store.experiment(name)
+        known = {
+            run.data.tags.get("identity"): run
+            for run in store.search(experiment, "tags.level = 'mean'")
+        }
+        new = [entry for entry in own if not _records(known.get(entry.identity), entry)]
+        for entry in new:
+            if entry.identity in known:
+                for run in store.search(experiment, f"tags.identity = '{entry.identity}'"):
+                    store.client.set_tag(run.info.run_id, "level", "superseded")
+        store.add(experiment, list(map(_run, new)))
+        count += len(new)
+    return count
+
+
+def _records(run: Any, entry: Entry) -> bool:
+    """Whether `run` is a whole record of the entry's scores."""
+    return bool(run) and run.info.status == "FINISHED" and run.data.tags["content"] == entry.content
+
+
+@cache
 def _commit() -> str:
     """The commit of the checkout that this code runs from, if it does."""
     root = Path(__file__).parents[3]
@@ -32,117 +103,44 @@ def _commit() -> str:
     return answer.stdout.strip() if answer.returncode == 0 else "unknown"
 
 
-class Tracker:
-    """An open MLflow store."""
+def _metrics(names: Iterable[str], steps: np.ndarray) -> list[tuple[str, float, int]]:
+    """Each row of `steps` is one step."""
+    return [
+        (name, float(value), step)
+        for name, column in zip(names, steps.T, strict=True)
+        for step, value in enumerate(column)
+        if not np.isnan(value)
+    ]
 
-    def __init__(self, uri: str) -> None:
-        os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
-        import mlflow
 
-        logging.getLogger("mlflow").setLevel(logging.WARNING)
-        self._artifacts = None
-        if uri.startswith("sqlite:///"):
-            database = Path(uri.removeprefix("sqlite:///")).resolve()
-            uri, self._artifacts = f"sqlite:///{database}", database.with_name("mlartifacts")
-        self._entities = mlflow.entities
-        self._client = mlflow.MlflowClient(uri)
-        self._commit = _commit()
+def _run(entry: Entry) -> Run:
+    names, rows = entry.names, entry.rows
+    title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
+    if names["protocol"] != "published":
+        title += f" ({names['protocol']})"
+    tags = {
+        "identity": entry.identity,
+        "content": entry.content,
+        "data_sha256": entry.data_sha256,
+        "mlflow.source.git.commit": _commit(),
+    }
+    measured = rows.drop(columns=["split", *entry.task.keys]).select_dtypes("number")
+    values, splits = measured.to_numpy(float), rows["split"].to_numpy()
+    records, children = rows.to_dict("records"), []
+    steps = np.zeros(len(rows), int)
+    for split in np.unique(splits).tolist():
+        own = np.flatnonzero(splits == split)
+        steps[own], first = range(len(own)), records[own[0]]
+        chosen = {label: first[label] for label in LABELS if first[label]}
+        chosen |= json.loads(first["settings"]) | {"split": split, **names}
+        metrics = _metrics(measured, values[own])
+        children.append(Run(f"{title}, split {split}", tags | {"level": "split"}, chosen, metrics))
 
-    def log(self, results: Sequence[Result], profile: str | None = None) -> None:
-        """Record the results, replacing earlier runs of the same configs if they differ."""
-        for result in results:
-            study = result.study
-            experiment = self._experiment(study.data.name)
-            for labels, members in study.cells().items():
-                cell = dict(zip(study.separately, labels, strict=True))
-                rows = result.rows[(result.rows[list(cell)] == list(labels)).all(axis=1)]
-                self._log_cell(experiment, result, cell, members, rows, profile)
-
-    def _experiment(self, name: str) -> str:
-        if (experiment := self._client.get_experiment_by_name(name)) is None:
-            folder = self._artifacts and (self._artifacts / fingerprint(name)[:12]).as_uri()
-            return self._client.create_experiment(name, folder, _TRAINING_RUNS)
-        if experiment.lifecycle_stage != "active":
-            self._client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
-
-    def _log_cell(
-        self,
-        experiment: str,
-        result: Result,
-        cell: dict[str, str],
-        members: list[int],
-        rows: pd.DataFrame,
-        profile: str | None,
-    ) -> None:
-        study, client = result.study, self._client
-        candidates = [study.candidates[i] for i in members]
-        given = study.names | cell | {"grid": study.config["grid"]["name"], "profile": profile}
-        names: dict[str, Any] = {k: v for k, v in given.items() if v}
-        names["seed"] = study.config["seed"]
-        setup = study.data.checksum, study.config["protocol"], candidates
-        # A profile has one run for a table's row. Runs by hand are told apart by all they tried.
-        identity = fingerprint(names, None if profile else setup)
-        content = fingerprint(setup, code_fingerprint())
-        earlier = client.search_runs([experiment], f"tags.identity = '{identity}'")
-        complete = all(run.info.status == "FINISHED" for run in earlier)
-        if earlier and complete and {run.data.tags["content"] for run in earlier} == {content}:
-            return
-        for run in earlier:
-            client.delete_run(run.info.run_id)
-
-        tags = {
-            "identity": identity,
-            "content": content,
-            "level": "mean",
-            "data_sha256": study.data.checksum,
-            "mlflow.source.git.commit": self._commit,
-        }
-        title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
-        title += f" ({names['protocol']})" * (names["protocol"] != "published")
-        measured = rows.select_dtypes("float").drop(columns=list(study.task.keys), errors="ignore")
-        steps = rows.groupby("split").cumcount()
-        spread = measured[list(study.task.metrics)].groupby(steps).std().add_suffix("_std")
-        parent = self._start(experiment, title, tags, names, measured.groupby(steps).mean(), spread)
-        for split, own in rows.groupby("split"):
-            chosen = {label: value for label in LABELS if (value := own[label].iloc[0])}
-            chosen |= json.loads(own["settings"].iloc[0]) | {"split": split}
-            child = self._start(
-                experiment,
-                f"{title}, split {split}",
-                tags | {"mlflow.parentRunId": parent, "level": "split"},
-                chosen | names,
-                measured.loc[own.index],
-            )
-            client.set_terminated(child)
-        search = pd.DataFrame([candidate.parameters for candidate in candidates])
-        for split, scores in enumerate(result.search.scores[members].T):
-            search[f"cv_{study.task.criterion}_split{split}"] = scores.round(6)
-        with tempfile.TemporaryDirectory() as folder:
-            rows.to_csv(Path(folder, "selected.csv"), index=False)
-            if study.splits[0].folds:
-                search.to_csv(Path(folder, "search.csv"), index=False)
-            client.log_artifacts(parent, folder)
-        client.set_terminated(parent)
-
-    def _start(
-        self,
-        experiment: str,
-        title: str,
-        tags: Mapping[str, str],
-        parameters: Mapping[str, Any],
-        *metrics: pd.DataFrame,
-    ) -> str:
-        """Open a run. Each row of `metrics` is one step."""
-        run = self._client.create_run(experiment, tags=dict(tags), run_name=title).info.run_id
-        now, entities = int(1000 * time.time()), self._entities
-        values = [
-            entities.Metric(str(name), value, now, step)
-            for table in metrics
-            for name, column in table.items()
-            for step, value in enumerate(column)
-            if pd.notna(value)
-        ]
-        settings = [entities.Param(name, str(value)) for name, value in parameters.items()]
-        self._client.log_batch(run, values, settings)
-        return run
+    by_step = pd.DataFrame(values).groupby(steps)
+    metrics = _metrics(measured, by_step.mean().to_numpy())
+    spreads = by_step.std().to_numpy()[:, measured.columns.get_indexer(entry.task.metrics)]
+    metrics += _metrics((f"{name}_std" for name in entry.task.metrics), spreads)
+    artifacts = {"selected.csv": rows.to_csv(index=False)}
+    if entry.search:
+        artifacts["search.csv"] = entry.search
+    return Run(title, tags | {"level": "mean"}, names, metrics, artifacts, children)

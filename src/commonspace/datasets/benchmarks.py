@@ -1,18 +1,22 @@
 """Readers for the public benchmark files. Each takes the paths that its config lists."""
 
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.io
+import scipy.ndimage
 from sklearn.datasets import load_breast_cancer
 
 from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.labelled import from_file
+from commonspace.io.images import read_grey
 
 _ROBOT_TOKENS = 1 + 15 * 6
 _ROWS_PER_DIGIT = 200
+_SUBJECTS, _PHOTOGRAPHS = 40, 10
 
 
 def breast_cancer() -> Dataset:
@@ -75,3 +79,14 @@ def skab(*paths: Path, views: dict[str, list[str]]) -> Dataset:
     labels = table["anomaly"].fillna(0).astype(int)
     arrays = {view: table[columns] for view, columns in views.items()}
     return Dataset.of(arrays, labels, table.index.get_level_values(0))
+
+
+def orl(archive: Path) -> Dataset:
+    """Each photograph's grey levels, and its horizontal and vertical Sobel responses."""
+    names = [f"s{s + 1}/{k + 1}.pgm" for s in range(_SUBJECTS) for k in range(_PHOTOGRAPHS)]
+    with zipfile.ZipFile(archive) as faces:
+        grey = np.array([read_grey(faces.open(name)) for name in names])
+    views = {"grey": grey}
+    for name, axis in ("horizontal", 1), ("vertical", 0):
+        views[name] = np.array([scipy.ndimage.sobel(image, axis) for image in grey])
+    return Dataset.of(views, np.repeat(np.arange(1, _SUBJECTS + 1), _PHOTOGRAPHS))

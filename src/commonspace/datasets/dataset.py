@@ -61,6 +61,15 @@ class Dataset:
         digest.update(repr((self.y.tolist(), self.parts.tolist())).encode())
         return digest.hexdigest()
 
+    def target_or_outlier(self) -> np.ndarray:
+        """Each row's side in a one-class experiment, which needs rows on both."""
+        if self.is_target.all() or not self.is_target.any():
+            raise InputError(
+                "A one-class experiment needs target rows and other rows. Set dataset.target to "
+                f"some of the labels: {', '.join(np.unique(self.y)[:30])}."
+            )
+        return np.where(self.is_target, "target", "outlier")
+
     def view(self, name: str) -> np.ndarray:
         if name not in self.views:
             raise InputError(

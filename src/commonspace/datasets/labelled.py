@@ -1,4 +1,4 @@
-"""A person's own labelled file, as a data set."""
+"""A person's own labelled files, as a data set."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
+from commonspace.io.images import read_folder
 from commonspace.io.tables.selection import Selection
 
 
@@ -47,3 +48,8 @@ def from_file(
             )
     data = Dataset.of(arrays, labels.map({text: label_of(text) for text in labels.unique()}))
     return replace(data, name=first.path.stem)
+
+
+def from_folder(path: str) -> Dataset:
+    """Images laid out as `path/<view>/<class>/<sample>.png`. Their views are stacked by height."""
+    return Dataset.of(*read_folder(Path(path)))

@@ -12,7 +12,8 @@ import commonspace
 from commonspace.io.atomic import atomic
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
-_IRRELEVANT = ("reporting", "cli", "datasets")  # The data have a checksum of their own.
+# These folders change no score. The data that they read have a checksum of their own.
+_IRRELEVANT = ("cli", "datasets", "io", "pipeline", "reporting")
 
 
 def fingerprint(*parts: Any) -> str:

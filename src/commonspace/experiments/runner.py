@@ -1,7 +1,7 @@
 """The one experiment loop: search, select, refit on the training part, and test once."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,15 @@ class Result:
         keys = [*study.names, *study.separately, *study.task.keys]
         groups = self.rows.groupby(keys, sort=False, dropna=False)[list(study.task.metrics)]
         return groups.mean().join(groups.std().add_suffix("_std")).reset_index()
+
+    def searches(self) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+        """Each cell's names, and its candidates' parameters with their cross-validated scores."""
+        study = self.study
+        for labels, members in study.cells().items():
+            table = pd.DataFrame([study.candidates[i].parameters for i in members])
+            for split, scores in enumerate(self.search.scores[members].T):
+                table[f"cv_{study.task.criterion}_split{split}"] = scores.round(6)
+            yield study.names | dict(zip(study.separately, labels, strict=True)), table
 
 
 def _test(
@@ -77,7 +86,8 @@ def _ranking(study: Study, members: list[int], scores: np.ndarray, split: int) -
 
 def run_studies(studies: Sequence[Study], workers: Workers, store: Pieces) -> list[Result]:
     """Run the studies together, so that no core waits for the end of one."""
-    workers.compile([study.estimator for study in studies])
+    for study in studies:
+        study.task.warm_up(study.estimator)
     searches = cross_validate(studies, workers, store)
     selections = [
         (number, split, _ranking(study, members, search.scores[members, split], split))

@@ -2,7 +2,6 @@
 
 import inspect
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +16,6 @@ from commonspace.experiments.settings import Candidate
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import Setting, Task
 from commonspace.experiments.workers import Workers
-from commonspace.oneclass.mssvdd import SubspaceEstimator
-
-_SHARED_SETTINGS_PER_PIECE = 2000
-_PLAIN_SETTINGS_PER_PIECE = 64
 
 
 @dataclass(frozen=True)
@@ -42,35 +37,13 @@ class _Piece:
     key: str
 
 
-def _batches(study: Study) -> Iterator[list[int]]:
-    """Candidates in groups of a few seconds' work, keeping together those that can share fits.
-
-    The groups depend on the study alone, never on the number of workers.
-    """
-    indices = range(len(study.candidates))
-    if not isinstance(study.estimator, SubspaceEstimator):
-        for start in indices[::_PLAIN_SETTINGS_PER_PIECE]:
-            yield list(indices[start : start + _PLAIN_SETTINGS_PER_PIECE])
-        return
-    related = defaultdict(list)
-    for i, candidate in enumerate(study.candidates):
-        related[candidate.variant, candidate.parameters.get("n_components")].append(i)
-    batch: list[int] = []
-    for members in related.values():
-        if batch and len(batch) + len(members) > _SHARED_SETTINGS_PER_PIECE:
-            yield batch
-            batch = []
-        batch += members
-    yield batch
-
-
 def _pieces(number: int, study: Study) -> Iterator[_Piece]:
     model = study.estimator[-1] if isinstance(study.estimator, Pipeline) else study.estimator
     code = code_fingerprint(), Path(inspect.getfile(type(model))).read_bytes()
     common = fingerprint(
         code, study.data.checksum, study.config["method"], study.config["protocol"]
     )
-    for members in _batches(study):
+    for members in study.task.batches(study.estimator, study.candidates):
         settings = fingerprint([study.candidates[i].parameters for i in members])
         for s, split in enumerate(study.splits):
             for f, fold in enumerate(split.folds):
@@ -101,7 +74,8 @@ def cross_validate(studies: Sequence[Study], workers: Workers, store: Pieces) ->
     results = {piece.key: store.get(piece.key) for piece in pieces}
     todo = list({piece.key: piece for piece in pieces if results[piece.key] is None}.values())
     if len(todo) < len(results):
-        workers.say(f"Resuming: {len(results) - len(todo)} of {len(results)} pieces are done.")
+        done = len(results) - len(todo)
+        workers.progress.say(f"Resuming: {done} of {len(results)} pieces are done.")
     # Fold by fold, cheap and dear pieces alternate, which makes the time left a fair guess.
     todo.sort(key=lambda piece: (piece.split, piece.fold))
 

@@ -2,17 +2,19 @@
 
 import itertools
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from commonspace.core.errors import InputError
-from commonspace.oneclass.regularizers import WITHOUT_BETA
 
 LABELS = ("regularizer", "decision", "variant")
 RESERVED = ("name", "_target_", "variant", "variants", "regularizers", "scale", "vectorise")
+
+Axes = dict[str, list[Any]]
+"""The values to try for each parameter."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +74,11 @@ def expand(
     config: Mapping[str, Any],
     defaults: Mapping[str, Any],
     views: Mapping[str, int],
-    width_limit: float,
+    narrowed: Callable[[Axes], Axes],
 ) -> list[Candidate]:
     """Every candidate, in the order that breaks ties. `defaults` are the estimator's own.
 
-    A searched `n_components` stays below `width_limit`.
+    `narrowed` drops the values that are not worth trying.
     """
     method, seed = config["method"], config["seed"]
     name, variants = method["name"], method.get("variants", {"": {}})
@@ -93,12 +95,9 @@ def expand(
     for variant in _choose("variant", wanted, variants, next(iter(variants)), name):
         for regularizer in regularizers:
             axes = {key: listed(value) for key, value in (variants[variant] | shared).items()}
-            if len(sizes := axes.get("n_components", ())) > 1:
-                axes["n_components"] = [d for d in sizes if (d or 0) < width_limit] or [min(sizes)]
             if regularizer:
                 axes["regularizer"] = [regularizer]
-            if regularizer in WITHOUT_BETA:
-                axes.pop("beta", None)
+            axes = narrowed(axes)
             points = list(itertools.product(*axes.values()))
             for point in _sample(points, config["grid"]["sample"], seed, variant, regularizer):
                 parameters = dict(zip(axes, point, strict=True))

@@ -4,6 +4,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Self
 
@@ -45,8 +46,8 @@ class Study:
             modality = "concatenated"
         data = data.as_modality(modality)
 
-        task = _resolve(protocol["task"])(**protocol.get("options", {}))
-        candidates = expand(config, defaults, data.views, task.width_limit(data))
+        task = task_of(protocol)
+        candidates = expand(config, defaults, data.views, partial(task.narrowed, data=data))
         estimator = kind(views=list(data.views.values())) if "views" in defaults else kind()
         if "random_state" in defaults:
             estimator.set_params(random_state=config["seed"])
@@ -84,6 +85,10 @@ class Study:
     def cells(self) -> dict[tuple[str, ...], list[int]]:
         """The candidates that compete with each other, by their values of `separately`."""
         return _cells(self.candidates, self.separately)
+
+
+def task_of(protocol: Mapping[str, Any]) -> Task:
+    return _resolve(protocol["task"])(**protocol.get("options", {}))
 
 
 def _cells(candidates: list[Candidate], labels: list[str]) -> dict[tuple[str, ...], list[int]]:

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,8 +11,11 @@ from sklearn.pipeline import Pipeline
 
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.datasets.dataset import Dataset
+from commonspace.experiments.settings import Axes, Candidate
 
 Setting = Mapping[str, Any]
+
+_SETTINGS_PER_BATCH = 64
 
 
 def configured(estimator: BaseEstimator, setting: Setting) -> BaseEstimator:
@@ -53,9 +56,22 @@ class Task(ABC):
         """The labels whose shares every split keeps."""
         return data.y
 
-    def width_limit(self, data: Dataset) -> float:
-        """What a searched `n_components` must stay below."""
-        return np.inf
+    def narrowed(self, axes: Axes, data: Dataset) -> Axes:
+        """The values that are worth searching on `data`, of those that a config lists."""
+        return axes
+
+    def warm_up(self, estimator: BaseEstimator) -> None:  # noqa: B027
+        """Compile what `estimator` needs in this process, so that the workers find it cached."""
+
+    def batches(
+        self, estimator: BaseEstimator, candidates: Sequence[Candidate]
+    ) -> Iterator[list[int]]:
+        """The candidates' positions, in groups of a few seconds' work for `validate`.
+
+        The groups must depend on the arguments alone, never on the number of workers.
+        """
+        for start in range(0, len(candidates), _SETTINGS_PER_BATCH):
+            yield list(range(start, min(start + _SETTINGS_PER_BATCH, len(candidates))))
 
     def validate(
         self, estimator: BaseEstimator, settings: Sequence[Setting], train: Dataset, test: Dataset

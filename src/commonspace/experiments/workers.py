@@ -1,29 +1,21 @@
-"""Running independent jobs on every core or on a cluster, with a progress bar."""
+"""Running independent jobs on every core, or on a cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from threading import Event
 from typing import Any, Self
 
-import numpy as np
 from joblib import Parallel, delayed, parallel_config
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-from sklearn.base import BaseEstimator
 
 from commonspace.core.errors import InputError
 from commonspace.core.threads import one_thread
-from commonspace.crossmodal.cfa import SupCFA
 from commonspace.experiments.cluster import connect
 from commonspace.experiments.pieces import code_fingerprint
+from commonspace.experiments.progress import Progress, Silent
 from commonspace.experiments.task import timed
-from commonspace.oneclass.mssvdd import MSSVDD, SubspaceEstimator
-from commonspace.oneclass.svdd import SVDD
-from commonspace.solvers.compilation import on_compilation
 
-_LOG_STEPS = 10
 _LEAST_QUEUED = 256
 _FEW_JOBS = 256
 _WORTH_PROCESSES = 4.0  # seconds of work; a process takes about two to import and load the code
@@ -50,32 +42,15 @@ class Workers:
 
     count: int = -1
     cluster: str | None = None
-    console: Console = field(default_factory=lambda: Console(stderr=True, highlight=False))
+    progress: Progress = field(default_factory=Silent)
 
     def __post_init__(self) -> None:
         if not isinstance(self.count, int) or not self.count:
             raise InputError(f"workers must be a number of processes, or -1; got {self.count!r}.")
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> Self:
-        return cls(config["workers"], config["cluster"])
-
-    def say(self, message: str) -> None:
-        self.console.print(message, markup=False, soft_wrap=True)
-
-    def compile(self, estimators: Sequence[BaseEstimator]) -> None:
-        """Compile the solvers that `estimators` use here, so that the workers find them cached."""
-        X = np.arange(40.0).reshape(10, 4) ** 2 % 7
-        models: list[BaseEstimator] = []
-        if any(isinstance(estimator, SubspaceEstimator) for estimator in estimators):
-            models += [MSSVDD(max_iter=1, variant="npt")]
-        if any(isinstance(estimator, SVDD) for estimator in estimators):
-            models += [SVDD(), SVDD(kernel="rbf")]
-        if any(isinstance(estimator, SupCFA) for estimator in estimators):
-            models += [SupCFA([2, 2], 1, loss=loss, kernel="rbf") for loss in ("ovr", "published")]
-        with on_compilation(lambda: self.say("Compiling the solvers. This happens only once.")):
-            for model in models:
-                model.fit(X, np.arange(10) % 2)
+    def of(cls, config: Mapping[str, Any], progress: Progress) -> Self:
+        return cls(config["workers"], config["cluster"], progress)
 
     def _results(self, calls: Iterator[Any], total: int) -> Iterator[tuple[int, Any]]:
         """By default, jobs run here for as long as that looks quicker than starting processes."""
@@ -98,7 +73,7 @@ class Workers:
             return
         client = connect(self.cluster, self.count)
         if not client.nthreads():
-            self.say(f"Waiting for a worker to join {self.cluster}.")
+            self.progress.say(f"Waiting for a worker to join {self.cluster}.")
             client.wait_for_workers(1)
         with parallel_config(backend="dask", client=client):
             # Workers may join later, so more is queued than those present could take.
@@ -113,17 +88,5 @@ class Workers:
             return
         code = code_fingerprint() if self.cluster else None
         calls = (delayed(_job)(number, function, job, code) for number, job in enumerate(jobs))
-        columns = *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()
-        progress = Progress(
-            *columns, console=self.console, refresh_per_second=2, speed_estimate_period=3600
-        )
-        with one_thread(), progress:
-            progress.add_task(title, total=total)
-            [bar] = progress.tasks
-            for done, result in enumerate(self._results(calls, total), start=1):
-                progress.advance(bar.id)
-                # A log file shows no moving bar, so a long run writes a line at every tenth.
-                tenth = done * _LOG_STEPS // total > (done - 1) * _LOG_STEPS // total
-                if tenth and not self.console.is_terminal and (bar.time_remaining or 0) > 30:
-                    self.say(f"{title}: {done} of {total}, about {bar.time_remaining:.0f} s left")
-                yield result
+        with one_thread():
+            yield from self.progress.track(self._results(calls, total), total, title)

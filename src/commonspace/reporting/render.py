@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,7 +31,9 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 def column_groups(table: Table) -> list[tuple[str, int]]:
     """Each run of columns that share a group, with its length; nothing if there are no groups."""
     groups = [group for group, _ in table.columns]
-    return [(name, len(list(run))) for name, run in itertools.groupby(groups)] * any(groups)
+    if not any(groups):
+        return []
+    return [(name, len(list(run))) for name, run in itertools.groupby(groups)]
 
 
 def markdown_rows(table: Table) -> str:
@@ -83,6 +86,23 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
+def latex_document(sections: Mapping[str, Section]) -> str:
+    """Every table of the sections, which are keyed by the folders that they were written to."""
+    inputs = [
+        rf"\input{{{folder}/{item.name}}}\clearpage"
+        for folder, section in sections.items()
+        for item in section.items
+        if isinstance(item, Table)
+    ]
+    preamble = [
+        r"\documentclass{article}",
+        r"\usepackage[margin=15mm]{geometry}",
+        r"\usepackage{booktabs,graphicx}",
+        r"\usepackage[labelformat=empty]{caption}",
+    ]
+    return "\n".join([*preamble, r"\begin{document}", *inputs, r"\end{document}", ""])
+
+
 def save_figure(figure: Figure, target: Path | IO[bytes]) -> None:
     import matplotlib  # Only stages that draw pay for loading it.
     from matplotlib.figure import Figure as Canvas
@@ -105,6 +125,11 @@ def save_figure(figure: Figure, target: Path | IO[bytes]) -> None:
         canvas.savefig(target, format="png", metadata={"Software": None})
 
 
+def write_text(text: str, path: Path) -> None:
+    """Write the same bytes on every system."""
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
 def write_section(section: Section, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for item in section.items:
@@ -112,8 +137,8 @@ def write_section(section: Section, folder: Path) -> None:
             save_figure(item, folder / f"{item.name}.png")
         else:
             page = f"### {item.title}\n\n{markdown_rows(item)}\n{item.note}\n"
-            (folder / f"{item.name}.md").write_text(page, encoding="utf-8")
-            (folder / f"{item.name}.tex").write_text(latex(item), encoding="utf-8")
+            write_text(page, folder / f"{item.name}.md")
+            write_text(latex(item), folder / f"{item.name}.tex")
 
 
 def html(template: str, **values: Any) -> str:

@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+PUBLISHED = Path("data", "published")
+"""The figures that others have published."""
+
 _TITLES = {
     "breast_cancer": "Breast cancer",
     "robot": "Robot",
@@ -68,14 +71,22 @@ class Results:
         return self.folder.name
 
     @property
+    def profile(self) -> str:
+        return self.folder.parents[1].name
+
+    @property
     def profile_note(self) -> str:
-        return f"Profile: {self.folder.parents[1].name}."
+        return f"Profile: {self.profile}."
 
     def has(self, name: str) -> bool:
         return (self.folder / f"{name}.csv").exists()
 
     def table(self, name: str) -> pd.DataFrame:
         return read_csv(self.folder / f"{name}.csv")
+
+    def rows(self) -> pd.DataFrame:
+        """Each selected model's settings and scores, with its times and memory."""
+        return self.table("splits").join(self.table("times").filter(regex="_m[sb]$"))
 
     @property
     def run(self) -> dict[str, Any]:

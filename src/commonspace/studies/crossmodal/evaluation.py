@@ -5,7 +5,7 @@ import json
 import pandas as pd
 
 from commonspace.core.threads import one_thread
-from commonspace.experiments.evaluation import Stage
+from commonspace.experiments.evaluation import Evaluation
 from commonspace.experiments.runner import Result
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import configured
@@ -26,10 +26,12 @@ def convergence(result: Result) -> pd.DataFrame:
     return pd.concat(curves)
 
 
-def evaluate(stage: Stage) -> None:
-    data, studies = stage.data(), []
+def evaluate(evaluation: Evaluation) -> None:
+    data, studies = evaluation.data(), []
     for method in _METHODS:
-        overrides = [f"method={method}", *["method.variant=all"] * (method in _WITH_VARIANTS)]
-        studies.append(Study.of(stage.config(*overrides), data))
-    with stage.running(studies) as results:
-        stage.write("convergence", convergence(results[_METHODS.index("supcfa")]))
+        overrides = [f"method={method}"]
+        if method in _WITH_VARIANTS:
+            overrides.append("method.variant=all")
+        studies.append(Study.of(evaluation.config(*overrides), data))
+    with evaluation.running(studies) as results:
+        evaluation.write("convergence", convergence(results[_METHODS.index("supcfa")]))

@@ -84,7 +84,7 @@ def section(results: Results) -> Section:
     models = [_MODELS[key] for key in zip(rows["method"], rows["variant"], strict=True)]
     rows["model"] = pd.Categorical(models, list(_MODELS.values()))
     pooled = rows[rows["query"] == rows["query"].iloc[-1]]
-    stand_in = _STAND_IN * (results.part == "mfeat_pair")
+    stand_in = _STAND_IN if results.part == "mfeat_pair" else ""
     note, curves = stand_in + results.profile_note, results.table("convergence")
     items: list[Table | Figure] = [
         _table(rows, name, note),

@@ -57,11 +57,17 @@ class CrossModal(Task):
     keys = ("query",)
     metrics = ("rate", "map")
 
+    def warm_up(self, estimator: BaseEstimator) -> None:
+        if isinstance(estimator, SupCFA):
+            X, y = np.arange(40.0).reshape(10, 4) ** 2 % 7, np.arange(10) % 2
+            for loss in "ovr", "published":
+                SupCFA([2, 2], 1, loss=loss, kernel="rbf").fit(X, y)
+
     def validate(
         self, estimator: BaseEstimator, settings: Sequence[Setting], train: Dataset, test: Dataset
     ) -> tuple[np.ndarray, int]:
         """Settings with one kernel share its map: on that map, each is the linear method."""
-        if not isinstance(estimator, SupCFA | ProjectedSVM):
+        if type(estimator) not in (SupCFA, ProjectedSVM):  # A subclass may need the raw columns.
             return super().validate(estimator, settings, train, test)
         groups, defaults = defaultdict(list), estimator.get_params()
         for i, setting in enumerate(settings):

@@ -9,10 +9,9 @@ import pandas as pd
 
 from commonspace.core.rows import Distinct
 from commonspace.datasets.dataset import Dataset
-from commonspace.experiments.evaluation import Stage
+from commonspace.experiments.evaluation import Evaluation
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import configured
-from commonspace.experiments.workers import Workers
 from commonspace.studies.detector.task import judge
 
 _METHODS = ("detector", "peers")
@@ -23,24 +22,26 @@ def _distinct(data: Dataset) -> Dataset:
     return data.rows(np.sort(np.unique(Distinct.of(data.X).inverse, return_index=True)[1]))
 
 
-def _studies(stage: Stage, plan: dict[str, Any]) -> Iterator[Study]:
-    sets = [(stage.data(name), name in plan["each_class"]) for name in plan["sets"]]
+def _studies(evaluation: Evaluation, plan: dict[str, Any]) -> Iterator[Study]:
+    sets = [(evaluation.data(name), name in plan["each_class"]) for name in plan["sets"]]
     for views in plan["mfeat_views"]:
-        whole = stage.data("mfeat")
+        whole = evaluation.data("mfeat")
         sets.append((replace(whole.with_views(views), name="_".join(["mfeat", *views])), True))
     for data, each_class in sets:
         for method in _METHODS:
-            config = stage.config(f"method={method}", f"protocol.options.each_class={each_class}")
+            config = evaluation.config(
+                f"method={method}", f"protocol.options.each_class={each_class}"
+            )
             if each_class:  # Each split is then five to ten tasks already.
                 config["protocol"]["splits"] = min(3, config["protocol"]["splits"])
             yield Study.of(config, _distinct(data))
 
 
-def _skab(stage: Stage) -> pd.DataFrame:
+def _skab(evaluation: Evaluation) -> pd.DataFrame:
     """Fit on the start of each recording, and score the rest of it."""
-    data, jobs, names = stage.data("skab"), [], []
+    data, jobs, names = evaluation.data("skab"), [], []
     for method in _METHODS:
-        study = Study.of(config := stage.config(f"method={method}"), data)
+        study = Study.of(evaluation.config(f"method={method}"), data)
         for part in dict.fromkeys(data.parts):
             rows = data.rows(data.parts == part)
             cut = len(rows.X) // 2 if rows.is_target.all() else _SKAB_TRAINING_ROWS
@@ -49,14 +50,14 @@ def _skab(stage: Stage) -> pd.DataFrame:
                 model = configured(study.estimator, candidate.parameters)
                 jobs.append((model, train, test, test.is_target))
                 names.append({"recording": part, "method": method, "variant": candidate.variant})
-    done = dict(Workers.of(config).each(judge, jobs, len(jobs), "SKAB"))
+    done = dict(evaluation.workers.each(judge, jobs, len(jobs), "SKAB"))
     table = pd.DataFrame([name | done[i] for i, name in enumerate(names)])
     return table[[*names[0], "auc", "detected", "false_alarms"]]
 
 
-def evaluate(stage: Stage) -> None:
-    plan = stage.profile.params["detection"]
-    with stage.running(list(_studies(stage, plan))):
+def evaluate(evaluation: Evaluation) -> None:
+    plan = evaluation.params["detection"]
+    with evaluation.running(list(_studies(evaluation, plan))):
         halves = ["design" if name in plan["design"] else "held out" for name in plan["sets"]]
-        stage.write("halves", pd.DataFrame({"dataset": plan["sets"], "half": halves}))
-        stage.write("skab", _skab(stage))
+        evaluation.write("halves", pd.DataFrame({"dataset": plan["sets"], "half": halves}))
+        evaluation.write("skab", _skab(evaluation))

@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 from commonspace.datasets.dataset import Dataset
 from commonspace.detection.detector import Detector
 from commonspace.experiments.task import Task, timed
-from commonspace.studies.mssvdd.task import OneClass
 
 _NOISE = 3.0  # standard deviations
 
@@ -34,7 +33,7 @@ class Detection(Task):
     )
 
     def strata(self, data: Dataset) -> np.ndarray:
-        return data.y if self.each_class else OneClass().strata(data)
+        return data.y if self.each_class else data.target_or_outlier()
 
     def assess(self, model: BaseEstimator, train: Dataset, test: Dataset) -> list[dict[str, Any]]:
         targets = [(c,) for c in np.unique(train.y)] if self.each_class else [train.target]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from commonspace.datasets.dataset import Dataset
 from commonspace.discriminant.mvda import MvDA
-from commonspace.experiments.evaluation import Stage
+from commonspace.experiments.evaluation import Evaluation
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import timed
 from commonspace.studies.discriminant.task import held_bytes
@@ -64,17 +64,17 @@ def _generated(
     yield _cost(name, "MvIDDA, dense", _two_scatters(image.size))
 
 
-def evaluate(stage: Stage) -> None:
-    data, studies = stage.data(), []
+def evaluate(evaluation: Evaluation) -> None:
+    data, studies = evaluation.data(), []
     for method in _ON_IMAGES if (images := data.X.ndim == 3) else _ON_VECTORS:
-        config = stage.config(f"method={method}")
+        config = evaluation.config(f"method={method}")
         if images:
             config["protocol"]["splits"] = min(_IMAGE_FOLDS, config["protocol"]["splits"])
         studies.append(Study.of(config, data))
-    with stage.running(studies):
+    with evaluation.running(studies):
         if images:
             costs = [
                 *_measured(data),
-                *_generated(stage.profile.seed, **stage.profile.settings["generated"]),
+                *_generated(evaluation.params["seed"], **evaluation.profile["generated"]),
             ]
-            stage.write("costs", pd.DataFrame(costs))
+            evaluation.write("costs", pd.DataFrame(costs))

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.reporting.items import Cell, Figure, Section, Table, amount, number, with_spread
-from commonspace.reporting.results import Results, title
-from commonspace.studies.mssvdd.paper import PUBLISHED
+from commonspace.reporting.results import PUBLISHED, Results, title
 
 _COMPARED = {
     "accuracy": ("accuracy", "batch_accuracy"),
@@ -70,8 +69,7 @@ def _costs(results: Results) -> Table:
 
 def section(results: Results) -> Section:
     name, note = title(results.part), results.profile_note
-    times = results.table("times")
-    rows = results.table("splits").join(times.filter(regex="_m[sb]$"))
+    rows = results.rows()
     # A method's accuracy is that of its last step with all the data.
     whole = rows[rows["action"].str.contains("^fit$|back$|add a class")]
     accuracies = [
@@ -90,6 +88,7 @@ def section(results: Results) -> Section:
         caption = f"{name}: {title(str(method))} against a batch fit, after each step."
         items.append(_steps(str(method), own, name, note))
         items.append(Figure(f"steps_{method}", caption, partial(_draw, own), (10, 3.2)))
-    items += [_costs(results)] if results.has("costs") else []
+    if results.has("costs"):
+        items.append(_costs(results))
     text = "After every update the model is compared with a fit from the start on the same data."
     return Section(f"MvDA on {name}", text, items)

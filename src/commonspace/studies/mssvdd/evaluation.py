@@ -7,17 +7,17 @@ import pandas as pd
 
 from commonspace.core.threads import one_thread
 from commonspace.datasets.dataset import Dataset
-from commonspace.experiments.evaluation import Stage
+from commonspace.experiments.evaluation import Evaluation
 from commonspace.experiments.runner import Result
 from commonspace.experiments.study import Study
 from commonspace.oneclass.sweep import sweep
 from commonspace.studies.mssvdd.task import rates
 
 
-def _overrides(stage: Stage, data: Dataset) -> Iterator[list[str]]:
+def _overrides(evaluation: Evaluation, data: Dataset) -> Iterator[list[str]]:
     """Every study. The first is linear MS-SVDD."""
-    cheap, dear = (f"grid={stage.profile.settings[key]}" for key in ("cheap_grid", "dear_grid"))
-    if data.name in stage.profile.settings.get("sampled", ()):
+    cheap, dear = (f"grid={evaluation.profile[key]}" for key in ("cheap_grid", "dear_grid"))
+    if data.name in evaluation.profile.get("sampled", ()):
         dear = "grid=sample"
     every = ["regularizer=all", "decision=all"]
     yield ["method=mssvdd", "method.variant=linear", cheap, *every]
@@ -53,14 +53,18 @@ def sensitivity(result: Result, axes: dict[str, list[float]]) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def evaluate(stage: Stage) -> None:
-    data = stage.data()
-    studies = [Study.of(stage.config(*overrides), data) for overrides in _overrides(stage, data)]
-    with stage.running(studies) as results:
+def evaluate(evaluation: Evaluation) -> None:
+    data = evaluation.data()
+    studies = [
+        Study.of(evaluation.config(*overrides), data) for overrides in _overrides(evaluation, data)
+    ]
+    with evaluation.running(studies) as results:
         classes = pd.DataFrame({"part": data.parts, "label": data.y})
-        stage.write("classes", classes.groupby(["part", "label"]).size().reset_index(name="rows"))
-        if data.name == (wanted := stage.profile.params["sensitivity"])["dataset"]:
-            grid = stage.config("grid=paper")["grid"]
+        evaluation.write(
+            "classes", classes.groupby(["part", "label"]).size().reset_index(name="rows")
+        )
+        if data.name == (wanted := evaluation.params["sensitivity"])["dataset"]:
+            grid = evaluation.config("grid=paper")["grid"]
             sizes = [d for d in grid["n_components"] if d < min(data.views.values())]
             axes = {"C": grid["C"], "beta": grid["beta"], "n_components": sizes}
-            stage.write("sensitivity", sensitivity(results[0], axes | {"eta": wanted["eta"]}))
+            evaluation.write("sensitivity", sensitivity(results[0], axes | {"eta": wanted["eta"]}))

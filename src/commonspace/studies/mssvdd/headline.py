@@ -1,15 +1,19 @@
 """The MS-SVDD results of all data sets at a glance."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from commonspace.io.atomic import write_csv
 from commonspace.reporting.items import Cell, Figure, Section, Table, number
+from commonspace.reporting.render import write_text
 from commonspace.reporting.results import Results, title
-from commonspace.studies.mssvdd.paper import PaperTables
+from commonspace.studies.mssvdd.paper import METRICS, TIMES, PaperTables
 
 _VARIANTS = ("linear", "kernel", "npt")
 _LEGEND_BELOW = {
@@ -21,7 +25,7 @@ _LEGEND_BELOW = {
 _GM = ["gm_published", "gm"]
 
 
-def metrics(paper: PaperTables) -> dict[str, float]:
+def _metrics(paper: PaperTables) -> dict[str, float]:
     """The figures that `dvc metrics show` lists."""
     values = paper.variants.groupby("variant")["gm"].mean().add_suffix("_mean_gm").to_dict()
     values["best_gm"] = paper.variants["gm"].max()
@@ -55,7 +59,8 @@ def _agreement(papers: dict[str, PaperTables], note: str) -> Table:
             for theirs, ours in pairs
             for cell in (number(ours, ".3f"), number(theirs, ".3f"), number(ours - theirs, "+.3f"))
         ]
-        rows += [[Cell(title(name)), *cells]] * bool(paper.first)
+        if paper.first:
+            rows.append([Cell(title(name)), *cells])
     groups = [f"{variant} mean" for variant in _VARIANTS] + ["linear best"]
     columns = [("", "data set")] + [(g, label) for g in groups for label in ("ours", "pub.", "Δ")]
     note = f"Test gm over the 28 cells of each variant in Tables 7 to 11. {note}"
@@ -88,7 +93,7 @@ def _draw(papers: dict[str, PaperTables], canvas: Any) -> None:
     right.legend(**_LEGEND_BELOW, ncols=4)
 
 
-def section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Section:
+def _section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Section:
     note = parts[0].profile_note
     caption = "Left: our cells against the published ones. Right: all methods on equal terms."
     figure = Figure("headline", caption, partial(_draw, papers), (10, 4.2))
@@ -103,3 +108,14 @@ def section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Section
         f"{parts[0].run['hardware']}."
     )
     return Section("Headline", text, [_headline(papers, note), figure, _agreement(papers, note)])
+
+
+def summarise(parts: Sequence[Results], folder: Path) -> Section:
+    """Write all data sets' scores, times and metrics to `folder`, and give their headline."""
+    papers = {part.part: PaperTables.of(part) for part in parts}
+    for kind, values in ("scores", METRICS), ("times", TIMES):
+        rows = pd.concat(paper.export(name, values) for name, paper in papers.items())
+        write_csv(rows.sort_values("table", kind="stable"), folder / f"mssvdd_{kind}.csv")
+    metrics = {name: _metrics(paper) for name, paper in papers.items()}
+    write_text(json.dumps(metrics, indent=2) + "\n", folder / "metrics.json")
+    return _section(parts, papers)

@@ -1,15 +1,13 @@
 """Our MS-SVDD results in the rows of the paper's tables, beside the published ones."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from commonspace.reporting.results import Results, read_csv
+from commonspace.reporting.results import PUBLISHED, Results, read_csv
 
-PUBLISHED = Path("data", "published")
 METRICS = ["accu", "tpr", "tnr", "pre", "f1", "gm"]
 TIMES = ["train_ms", "test_ms"]
 ROW = ["method", "input", "regularizer", "decision"]
@@ -39,7 +37,7 @@ class PaperTables:
     @classmethod
     def of(cls, results: Results) -> Self:
         name = results.part.removesuffix("_published")
-        rows = results.table("splits").join(results.table("times")[TIMES])
+        rows = results.rows()
         as_published = rows[rows["protocol"] == "published"]
         cells = as_published.groupby(KEYS, sort=False)[METRICS + TIMES].mean().reset_index()
         scores, times = (

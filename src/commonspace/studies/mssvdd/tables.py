@@ -22,7 +22,8 @@ def _scores(row: pd.Series, best: float) -> list[Cell]:
         published, difference = number(theirs), number(round(ours, 2) - theirs, "+.2f")
         if metric == "gm":
             cells.append(number(ours, bold=round(ours, 2) == round(best, 2)))
-            cells += [published, difference] * ("comparable" in row)
+            if "comparable" in row:
+                cells += [published, difference]
         else:
             aside = "" if pd.isna(theirs) else f"{published.text}\n{difference.text}"
             cells.append(Cell(number(ours).text, aside=aside))
@@ -34,7 +35,8 @@ def _times(row: pd.Series, _: float) -> list[Cell]:
     for name in TIMES:
         ours, theirs = row[name], row[f"{name}_published"]
         cells.append(amount(ours))
-        cells += [amount(theirs), amount(ours - theirs, "+")] * ("comparable" in row)
+        if "comparable" in row:
+            cells += [amount(theirs), amount(ours - theirs, "+")]
     return cells
 
 
@@ -120,7 +122,9 @@ def _figures(results: Results) -> Iterator[Figure]:
 
 def section(results: Results) -> Section:
     paper, name, run = PaperTables.of(results), title(results.part), results.run
-    note = f"{_RECOMPUTED} " * (results.part == "caltech7") + results.profile_note
+    note = results.profile_note
+    if results.part == "caltech7":
+        note = f"{_RECOMPUTED} {note}"
     marks = {"comparable": True} if paper.first else {}
     comparison, variants = paper.comparison.assign(**marks), paper.variants.assign(**marks)
     beside, extra = (f"{_BESIDE} ", ["pub.", "Δ"]) if paper.first else ("", [])
@@ -134,9 +138,9 @@ def section(results: Results) -> Section:
         "† marks our best linear and non-linear MS-SVDD rows, picked on the test data as the "
         "paper's are. Non-linear MS-SVDD is the better of kernel and npt. "
     )
-    clock = f"Milliseconds on one of {run['hardware']}. " + bool(paper.first) * (
-        "The published times are from MATLAB R2019a at 2.8 GHz, and Δ is ours less those. "
-    )
+    clock = f"Milliseconds on one of {run['hardware']}. "
+    if paper.first:
+        clock += "The published times are from MATLAB R2019a at 2.8 GHz, and Δ is ours less those. "
     scores, times = [*METRICS, *extra], ["train", *extra, "test", *extra]
     items: list[Table | Figure] = [_classes(results)] if results.part == "robot" else []
     items += [
@@ -150,5 +154,7 @@ def section(results: Results) -> Section:
         f"The search covered {run['settings_covered']:,} settings and folds with "
         f"{run['fits_computed']:,} fits, and the evaluation took {run['wall_seconds']:.0f} s. "
         "The best gm of each variant is bold."
-    ) + bool(paper.first) * " Under each other score stand the published value and the difference."
+    )
+    if paper.first:
+        text += " Under each other score stand the published value and the difference."
     return Section(name, text, items)

@@ -1,17 +1,27 @@
 """The one-class task: models see target rows only, and are judged on every class."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
-from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset
+from commonspace.experiments.settings import Axes, Candidate
 from commonspace.experiments.task import Setting, Task, timed
-from commonspace.oneclass.mssvdd import SubspaceEstimator
+from commonspace.oneclass.mssvdd import MSSVDD, SSVDD
+from commonspace.oneclass.regularizers import WITHOUT_BETA
+from commonspace.oneclass.svdd import SVDD
 from commonspace.oneclass.sweep import sweep
+
+_SHARED_SETTINGS_PER_BATCH = 2000
+
+
+def _can_share_fits(estimator: BaseEstimator) -> bool:
+    """`sweep` calls none of the estimator's methods, so it would ignore those of a subclass."""
+    return type(estimator) in (MSSVDD, SSVDD)
 
 
 def rates(accepted: np.ndarray, is_target: np.ndarray) -> dict[str, np.ndarray]:
@@ -35,20 +45,48 @@ class OneClass(Task):
     metrics = ("accu", "tpr", "tnr", "pre", "f1", "gm", "auc")
 
     def strata(self, data: Dataset) -> np.ndarray:
-        if data.is_target.all() or not data.is_target.any():
-            raise InputError(
-                "A one-class experiment needs target rows and other rows. Set dataset.target to "
-                f"some of the labels: {', '.join(np.unique(data.y)[:30])}."
-            )
-        return np.where(data.is_target, "target", "outlier")
+        return data.target_or_outlier()
 
-    def width_limit(self, data: Dataset) -> float:
-        return min(data.views.values())
+    def narrowed(self, axes: Axes, data: Dataset) -> Axes:
+        """A searched dimension stays below the narrowest view's width, as in the paper."""
+        axes = dict(axes)
+        if len(sizes := axes.get("n_components", ())) > 1:
+            narrowest = min(data.views.values())
+            axes["n_components"] = [d for d in sizes if (d or 0) < narrowest] or [min(sizes)]
+        if "regularizer" in axes and all(name in WITHOUT_BETA for name in axes["regularizer"]):
+            axes.pop("beta", None)
+        return axes
+
+    def warm_up(self, estimator: BaseEstimator) -> None:
+        X = np.arange(40.0).reshape(10, 4) ** 2 % 7
+        if isinstance(estimator, MSSVDD | SSVDD):
+            MSSVDD(max_iter=1, variant="npt").fit(X)
+        if isinstance(estimator, SVDD):
+            SVDD().fit(X)
+            SVDD(kernel="rbf").fit(X)
+
+    def batches(
+        self, estimator: BaseEstimator, candidates: Sequence[Candidate]
+    ) -> Iterator[list[int]]:
+        """Candidates that can share fits stay together."""
+        if not _can_share_fits(estimator):
+            yield from super().batches(estimator, candidates)
+            return
+        related = defaultdict(list)
+        for i, candidate in enumerate(candidates):
+            related[candidate.variant, candidate.parameters.get("n_components")].append(i)
+        batch: list[int] = []
+        for members in related.values():
+            if batch and len(batch) + len(members) > _SHARED_SETTINGS_PER_BATCH:
+                yield batch
+                batch = []
+            batch += members
+        yield batch
 
     def validate(
         self, estimator: BaseEstimator, settings: Sequence[Setting], train: Dataset, test: Dataset
     ) -> tuple[np.ndarray, int]:
-        if not isinstance(estimator, SubspaceEstimator):
+        if not _can_share_fits(estimator):
             return super().validate(estimator, settings, train, test)
         decisions, fits = sweep(estimator, settings, train.X[train.is_target], test.X)
         scores = rates(decisions >= 0, test.is_target)[self.criterion]

@@ -1,0 +1,134 @@
+"""Writing runs to an MLflow store. This is the only module that imports MLflow."""
+
+import logging
+import os
+import sqlite3
+import tempfile
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from commonspace.experiments.pieces import fingerprint
+
+_TRAINING_RUNS = {"mlflow.experimentKind": "custom_model_development"}
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run, with those that are nested under it."""
+
+    name: str
+    tags: Mapping[str, str]
+    parameters: Mapping[str, Any]
+    metrics: Sequence[tuple[str, float, int]]  # name, value and step, with the steps in order
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # each file's text
+    children: Sequence["Run"] = ()
+
+
+class Store:
+    """An open MLflow store."""
+
+    def __init__(self, uri: str) -> None:
+        os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
+        import mlflow
+
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        self._database = None
+        if uri.startswith("sqlite:///"):
+            self._database = Path(uri.removeprefix("sqlite:///")).resolve()
+            uri = f"sqlite:///{self._database}"
+        self._entities = mlflow.entities
+        self.client = mlflow.MlflowClient(uri)
+
+    def experiment(self, name: str) -> str:
+        """The id of the experiment with this name, which is created if need be."""
+        if (experiment := self.client.get_experiment_by_name(name)) is None:
+            folder = None
+            if self._database:
+                folder = (self._database.with_name("mlartifacts") / fingerprint(name)[:12]).as_uri()
+            return self.client.create_experiment(name, folder, _TRAINING_RUNS)
+        if experiment.lifecycle_stage != "active":
+            self.client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
+
+    def search(self, experiment: str, condition: str) -> list[Any]:
+        """All the runs that meet the condition, however many pages they take."""
+        runs = list(page := self.client.search_runs([experiment], condition))
+        while page.token:
+            page = self.client.search_runs([experiment], condition, page_token=page.token)
+            runs += page
+        return runs
+
+    def add(self, experiment: str, runs: Sequence[Run]) -> None:
+        """Record the runs. Each counts as finished only once its artifacts are there too."""
+        if self._database:
+            location = self.client.get_experiment(experiment).artifact_location
+            ids = _insert(self._database, experiment, location, runs)
+        else:
+            ids = [self._create(experiment, run, {}) for run in runs]
+        for run_id, run in zip(ids, runs, strict=True):
+            with tempfile.TemporaryDirectory() as folder:
+                for name, text in run.artifacts.items():
+                    Path(folder, name).write_text(text, encoding="utf-8", newline="")
+                self.client.log_artifacts(run_id, folder)
+            self.client.set_terminated(run_id)
+
+    def _create(self, experiment: str, run: Run, nesting: Mapping[str, str]) -> str:
+        client, entities, now = self.client, self._entities, _now()
+        run_id = client.create_run(experiment, now, {**run.tags, **nesting}, run.name).info.run_id
+        metrics = [entities.Metric(name, value, now, step) for name, value, step in run.metrics]
+        parameters = [entities.Param(name, str(value)) for name, value in run.parameters.items()]
+        client.log_batch(run_id, metrics, parameters)
+        for child in run.children:
+            client.set_terminated(self._create(experiment, child, {"mlflow.parentRunId": run_id}))
+        return run_id
+
+
+def _now() -> int:
+    return int(1000 * time.time())
+
+
+def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run]) -> list[str]:
+    """`Store._create` for many runs in one transaction, straight into MLflow's tables.
+
+    The client takes three transactions for each run, which is minutes for a profile's thousands.
+    """
+    now = _now()
+
+    def insert(table: str, columns: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        marks = ", ".join("?" for _ in columns.split(","))
+        connection.executemany(f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({marks})", rows)
+
+    def insert_run(run: Run, parent: str | None) -> str:
+        run_id = uuid.uuid4().hex
+        about = {
+            "run_uuid": run_id,
+            "name": run.name,
+            "experiment_id": int(experiment),
+            "artifact_uri": f"{location}/{run_id}/artifacts",
+            "user_id": "unknown",
+            "source_type": "UNKNOWN",
+            "lifecycle_stage": "active",
+            "status": "FINISHED" if parent else "RUNNING",
+            "start_time": now,
+            "end_time": now if parent else None,
+        }
+        insert("runs", ", ".join(about), [tuple(about.values())])
+        tags = {**run.tags, "mlflow.runName": run.name}
+        if parent:
+            tags["mlflow.parentRunId"] = parent
+        for table, pairs in ("tags", tags), ("params", run.parameters):
+            insert(table, "run_uuid, key, value", [(run_id, k, str(v)) for k, v in pairs.items()])
+        for table in "metrics", "latest_metrics":  # In the second, a later step replaces the last.
+            rows = [(run_id, *metric, now, False) for metric in run.metrics]
+            insert(table, "run_uuid, key, value, step, timestamp, is_nan", rows)
+        for child in run.children:
+            insert_run(child, run_id)
+        return run_id
+
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        return [insert_run(run, None) for run in runs]

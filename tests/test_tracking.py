@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import pytest
+
+from commonspace.cli.mlflow_store import Store
+from commonspace.cli.tracking import entries_of, log
+from commonspace.experiments.pieces import Pieces
+from commonspace.experiments.runner import run_studies
+from commonspace.experiments.study import Study
+from commonspace.experiments.workers import Workers
+from conftest import config_of
+
+
+@pytest.fixture(scope="module")
+def entry(cancer, tmp_path_factory):
+    """It has several steps: one for each view, and one for all."""
+    study = Study.of(config_of("method=cfa", "protocol.splits=2", "protocol.folds=2"), cancer)
+    [result] = run_studies([study], Workers(1), Pieces(tmp_path_factory.mktemp("pieces")))
+    return next(entries_of(result))
+
+
+def contents(store):
+    """Each run as MLflow's own client reads it, without its ids and times."""
+    runs = store.search(store.experiment("breast_cancer"), "")
+    names = {run.info.run_id: run.info.run_name for run in runs}
+    return {
+        run.info.run_name: (
+            run.info.status,
+            run.data.params,
+            run.data.metrics,
+            {key: names.get(value, value) for key, value in run.data.tags.items()},
+            sorted((m.step, m.value) for m in store.client.get_metric_history(run_id, "rate")),
+            [artifact.path for artifact in store.client.list_artifacts(run_id)],
+        )
+        for run_id, run in zip(names, runs, strict=True)
+    }
+
+
+def test_writing_the_tables_gives_what_the_client_gives(entry, tmp_path):
+    direct, by_client = (Store(f"sqlite:///{tmp_path}/{name}.db") for name in "ab")
+    by_client.experiment("breast_cancer")
+    by_client._database = None
+    assert log(direct, [entry]) == log(by_client, [entry]) == 1
+    assert contents(direct) == contents(by_client)
+    steps = contents(direct)["cfa all linear (tenfold)"][4]
+    expected = entry.rows.groupby("query", sort=False)["rate"].mean()
+    assert [value for _, value in steps] == pytest.approx(list(expected))
+
+
+def test_other_scores_supersede_a_run_and_keep_its_notes(entry, tmp_path):
+    store = Store(f"sqlite:///{tmp_path}/mlflow.db")
+    log(store, [entry])
+    experiment = store.experiment("breast_cancer")
+    [first] = store.search(experiment, "tags.level = 'mean'")
+    store.client.set_tag(first.info.run_id, "mlflow.note.content", "Looks right.")
+    assert log(store, [replace(entry, rows=entry.rows.assign(train_ms=1.0))]) == 0
+    assert log(store, [replace(entry, rows=entry.rows.assign(rate=0.25))]) == 1
+    [current] = store.search(experiment, "tags.level = 'mean'")
+    assert current.data.metrics["rate"] == 0.25
+    tags = store.client.get_run(first.info.run_id).data.tags
+    assert (tags["level"], tags["mlflow.note.content"]) == ("superseded", "Looks right.")
