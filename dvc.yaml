@@ -124,7 +124,6 @@ stages:
         - conf/method/detector.yaml
         - conf/method/peers.yaml
         - conf/protocol/defaults.yaml
-        - conf/protocol/published.yaml
         - conf/config.yaml
         - conf/grid/paper.yaml
         - conf/modality
@@ -142,18 +141,14 @@ stages:
         - ${src}/detection
         - ${src}/experiments
         - ${src}/io/atomic.py
-        - ${src}/oneclass
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/evaluate.py
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
         - ${src}/solvers/simd
-        - ${src}/solvers/sphere
-        - ${src}/solvers/subspace
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/detector/evaluation.py
         - ${src}/studies/detector/task.py
-        - ${src}/studies/mssvdd/task.py
       outs:
         - results/${common_profile}/detector/${item}: { cache: false }
 
@@ -240,14 +235,19 @@ stages:
         - conf/method/vidmvda.yaml
         - conf/protocol/batch.yaml
         - conf/protocol/sample_steps.yaml
-        - conf/protocol/tenfold.yaml
         - conf/protocol/view_steps.yaml
         - conf/config.yaml
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
-        - ${src}/core
-        - ${src}/crossmodal
+        - ${src}/core/axes.py
+        - ${src}/core/caching.py
+        - ${src}/core/errors.py
+        - ${src}/core/estimator.py
+        - ${src}/core/labels.py
+        - ${src}/core/rows.py
+        - ${src}/core/threads.py
+        - ${src}/core/views.py
         - ${src}/datasets/dataset.py
         - ${src}/discriminant
         - ${src}/experiments
@@ -255,11 +255,6 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/evaluate.py
         - ${src}/pipeline/profile.py
-        - ${src}/solvers/classifier
-        - ${src}/solvers/compilation.py
-        - ${src}/solvers/simd
-        - ${src}/studies/crossmodal/baselines.py
-        - ${src}/studies/crossmodal/task.py
         - ${src}/studies/discriminant/evaluation.py
         - ${src}/studies/discriminant/task.py
       outs:

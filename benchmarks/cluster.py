@@ -4,8 +4,6 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from rich.console import Console
-
 from benchmarks.harness import config, dataset, duration, seconds
 from commonspace.experiments.cluster import connect
 from commonspace.experiments.pieces import Pieces
@@ -18,7 +16,7 @@ from tests.dask_processes import cluster
 def _search(address, *overrides):
     study = Study.of(config(*overrides), dataset("ionosphere"))
     with tempfile.TemporaryDirectory() as folder:
-        workers = Workers(cluster=address, console=Console(quiet=True))
+        workers = Workers(cluster=address)
         cross_validate([study], workers, Pieces(Path(folder)))
 
 

@@ -1,9 +1,15 @@
 # Ten-fold cross-validation of one MvDA fit.
-defaults:
-  - tenfold
-  - _self_
 name: batch
 task: commonspace.studies.discriminant.task.Incremental
 options:
   steps: none
   vectorise: ${oc.select:method.vectorise,false}
+splits: 10
+test_size: null
+given_split: false
+folds: 3
+group_equal_rows: false
+choices: default
+separately: [variant]
+standardize: true
+budget: null
