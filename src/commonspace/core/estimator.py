@@ -6,19 +6,25 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import kernel_metrics
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from commonspace.core.sklearn_private import (
+    ConstrainedParameters,
+    Constraints,
+    Interval,
+    StrOptions,
+    check_parameters,
+)
 from commonspace.core.views import Blocks, ViewSpec, as_table, split, split_training
 
-KERNEL_CONSTRAINTS: dict[str, list[Any]] = {
+KERNEL_CONSTRAINTS: Constraints = {
     "kernel": [StrOptions(set(kernel_metrics())), callable],
     "sigma": [StrOptions({"scale"}), Interval(Real, 1e-100, 1e100, closed="both")],
     "standardize": ["boolean"],
 }
 
 
-class Estimator(BaseEstimator):
+class Estimator(ConstrainedParameters, BaseEstimator):
     """An estimator that is either fitted or not, and never partly."""
 
     _fitted: ClassVar[str]
@@ -29,7 +35,7 @@ class Estimator(BaseEstimator):
 
     def _start_fit(self) -> None:
         """Check the parameters, and drop any earlier model."""
-        self._validate_params()
+        check_parameters(self)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 

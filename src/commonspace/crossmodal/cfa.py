@@ -7,13 +7,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.base import ClassifierMixin, TransformerMixin
 
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
 from commonspace.core.kernels import project_views
 from commonspace.core.labels import best, encode, require_two_classes
 from commonspace.core.rows import squared_lengths
+from commonspace.core.sklearn_private import (
+    ComponentNamesMixin,
+    Constraints,
+    Interval,
+    StrOptions,
+)
 from commonspace.core.threads import threads_for
 from commonspace.core.views import Blocks, ViewSpec, average
 from commonspace.crossmodal.features import Features, common_factors
@@ -23,10 +28,10 @@ from commonspace.solvers.classifier.squared_hinge import Matrices, Objective, mi
 _COUPLING = {"ovr": 0.01, "published": 100.0}
 
 
-class FactorEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
     """One orthonormal projection for each view, into a space where the views agree."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _constraints: ClassVar[Constraints] = {
         **KERNEL_CONSTRAINTS,
         "views": [None, "array-like", Mapping],
         "n_components": [None, Interval(Integral, 1, None, closed="left")],
@@ -53,10 +58,6 @@ class FactorEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The views' projections side by side; NaN where a row lacks the view."""
         return np.hstack(project_views(read(self, X), self.maps_, self.components_))
-
-    @property
-    def _n_features_out(self) -> int:
-        return sum(map(len, self.components_))
 
 
 class CFA(FactorEstimator):
@@ -132,8 +133,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
     n_iter_ : int
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **FactorEstimator._parameter_constraints,
+    _constraints: ClassVar[Constraints] = {
         "C1": [None, Interval(Real, 0, None, closed="neither")],
         "C2": [None, Interval(Real, 0, None, closed="left")],
         "h": [Interval(Real, 0, None, closed="neither")],

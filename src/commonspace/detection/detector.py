@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval
 
 from commonspace.core.estimator import Estimator, read, read_training
+from commonspace.core.sklearn_private import (
+    Constraints,
+    Interval,
+)
 from commonspace.core.views import Blocks
 from commonspace.detection.monitor import Monitor
 
@@ -41,7 +44,7 @@ class Detector(Monitor, OutlierMixin, Estimator):
         How many single cells of the training rows were filled.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _constraints: ClassVar[Constraints] = {
         "views": [None, "array-like", Mapping],
         "false_alarm_rate": [Interval(Real, 0, 1, closed="neither")],
         "random_state": ["random_state"],

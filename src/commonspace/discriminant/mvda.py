@@ -6,14 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.estimator import Estimator, read, read_training
 from commonspace.core.labels import best, encode, merged, require_two_classes
 from commonspace.core.rows import squared_lengths
+from commonspace.core.sklearn_private import (
+    ComponentNamesMixin,
+    Constraints,
+    Interval,
+    check_parameters,
+)
 from commonspace.core.threads import threads_for
 from commonspace.core.views import Blocks, Views, ViewSpec, average
 from commonspace.discriminant.solution import Solution, Solved, solve
@@ -26,7 +31,7 @@ def _samples(blocks: Blocks, view: int) -> np.ndarray:
     return rows[:, :, None] if rows.ndim == 2 else rows
 
 
-class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator):
+class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     """Multi-view discriminant analysis (Kan, Shan, Zhang, Lao and Chen, 2016).
 
     One projection for each view maps all views into a space where classes are tight and far
@@ -57,7 +62,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
     eigenvalues_ : ndarray of shape (n_components,)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _constraints: ClassVar[Constraints] = {
         "views": [None, "array-like", Mapping],
         "n_components": [None, Interval(Integral, 1, None, closed="left")],
         "ridge": [Interval(Real, 0, None, closed="left")],
@@ -87,7 +92,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
                 raise ValueError(f"y has the label {unknown.pop()!r}, which is not in classes.")
         if self.__sklearn_is_fitted__():
             return self._update(self._read(X), y, +1)
-        self._validate_params()
+        check_parameters(self)
         self.__dict__.update(vars(MvDA(**self.get_params())._begin(X, y)))
         return self
 
@@ -102,7 +107,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         """
         check_is_fitted(self)
         new = MvDA(views)
-        new._validate_params()
+        check_parameters(new)
         new._begin(X, y)
         self._check_sample_shape(new.sample_shape_)
         layout = self.views_.followed_by(new.views_, self.n_features_in_)
@@ -168,10 +173,6 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
     @property
     def eigenvalues_(self) -> np.ndarray:
         return self._solution().eigenvalues
-
-    @property
-    def _n_features_out(self) -> int:
-        return sum(map(len, self.components_))
 
     def _begin(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Take the first rows. Callers use a scratch model, in case they are refused."""
@@ -242,7 +243,7 @@ class MvDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, E
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         if self.solved_for_ != (wanted := (self.ridge, self.n_components)):
-            self._validate_params()
+            check_parameters(self)
             self.solution_, self.cache_, self.solved_for_ = None, [None] * len(self.cache_), wanted
         if self.solution_ is None:
             require_two_classes(self.classes_)

@@ -2,15 +2,19 @@
 
 import math
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator
+from commonspace.core.sklearn_private import (
+    Constraints,
+    Interval,
+    StrOptions,
+)
 
 
 def weight_bound(C: float | None, nu: float, n_points: float) -> float:
@@ -30,7 +34,7 @@ def weight_bound(C: float | None, nu: float, n_points: float) -> float:
 class SphereEstimator(OutlierMixin, Estimator):
     """A one-class estimator whose `score_samples` is minus a squared distance from a centre."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _constraints: ClassVar[Constraints] = {
         **KERNEL_CONSTRAINTS,
         "C": [None, Interval(Real, 0, None, closed="neither")],
         "nu": [Interval(Real, 0, 1, closed="right")],

@@ -6,11 +6,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.base import TransformerMixin
 
 from commonspace.core.estimator import read, read_training
 from commonspace.core.kernels import project_views
+from commonspace.core.sklearn_private import (
+    ComponentNamesMixin,
+    Constraints,
+    Interval,
+    StrOptions,
+)
 from commonspace.core.views import ViewSpec
 from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.decisions import check_decision, decide
@@ -18,11 +23,10 @@ from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import OMEGAS, PSIS
 
 
-class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SphereEstimator):
+class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
     """A sphere in a learned subspace. S-SVDD is the case of one view."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SphereEstimator._parameter_constraints,
+    _constraints: ClassVar[Constraints] = {
         "n_components": [None, Interval(Integral, 1, None, closed="left")],
         "beta": [Interval(Real, 0, None, closed="left")],
         "eta": [Interval(Real, 0, None, closed="left")],
@@ -61,10 +65,6 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spher
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """Minus the squared distance of the view that decides: higher is more normal."""
         return decide(self._closeness(X), self.decision, self.views_)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_) * len(self.center_)
 
     def _project(self, X: ArrayLike) -> list[np.ndarray]:
         return project_views(read(self, X), self.maps_, self.components_)
@@ -121,8 +121,7 @@ class MSSVDD(SubspaceEstimator):
     n_iter_ : int
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SubspaceEstimator._parameter_constraints,
+    _constraints: ClassVar[Constraints] = {
         "views": [None, "array-like", Mapping],
         "regularizer": [StrOptions(set(OMEGAS))],
         "decision": [str, Integral],
@@ -168,8 +167,7 @@ class SSVDD(SubspaceEstimator):
     regularizers "psi1" to "psi4" are its "omega0" to "omega3".
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SubspaceEstimator._parameter_constraints,
+    _constraints: ClassVar[Constraints] = {
         "regularizer": [StrOptions(set(PSIS))],
     }
 
