@@ -6,7 +6,7 @@ from pathlib import Path
 from commonspace.core.errors import InputError
 
 
-def named(options: Sequence[str]) -> dict[str, str]:
+def parse_view_options(options: Sequence[str]) -> dict[str, str]:
     """The `--view NAME=VALUE` options."""
     views: dict[str, str] = {}
     for option in options:

@@ -5,22 +5,26 @@ from pathlib import Path
 
 import pandas as pd
 
-from commonspace.cli.arguments import check_outputs, named, view_files
+from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
 from commonspace.core.errors import InputError
-from commonspace.detection.monitor import Monitor
+from commonspace.detection.detector import Detector
 from commonspace.io.models.archive import save
 from commonspace.io.tables.selection import Selection
 
+_MOST_LISTED = 30
+
 
 def _listed(names: Sequence[str]) -> str:
-    more = f", and {len(names) - 30} more" * (len(names) > 30)
-    return ", ".join(names[:30]) + more
+    listed = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        return f"{listed}, and {len(names) - _MOST_LISTED} more"
+    return listed
 
 
 def fit(
     files: Sequence[Path], options: Sequence[str], ignore: Sequence[str], rate: float, output: Path
 ) -> None:
-    views = named(options)
+    views = parse_view_options(options)
     if len(files) == 1:
         check_outputs([output], files)
         selection = Selection.from_table(files[0], {k: [v] for k, v in views.items()}, ignore)
@@ -42,13 +46,14 @@ def fit(
     rows = table.dropna(how="all")
     source = ", ".join(str(sheet.path) for sheet in selection.files)
     try:
-        detector = Monitor(columns, rate).fit(rows)
+        detector = Detector(columns, rate).fit(rows)
     except ValueError as error:
         raise InputError(f"{source}: {error}") from error
     save(detector, output)
 
     for sheet in selection.files:
-        print(*sheet.notes, sep="\n", end="\n" * bool(sheet.notes))
+        for note in sheet.notes:
+            print(note)
     print(f"Fitted on {len(rows):,} rows of {source}, for a false-alarm rate of {rate:g}.")
     for view, taken in selection.columns.items():
         print(f"View {view}: {_listed(taken)}")

@@ -9,25 +9,26 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 
-from commonspace.cli.arguments import check_outputs, named, view_files
+from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
 from commonspace.core.errors import InputError
-from commonspace.detection.monitor import Monitor
+from commonspace.detection.detector import Detector
 from commonspace.io.atomic import atomic
-from commonspace.io.models.archive import load_monitor
+from commonspace.io.models.archive import load
 from commonspace.io.tables.formats import read_sheet
 from commonspace.io.tables.numbers import NUMBER
 from commonspace.io.tables.selection import Selection
 
 
-def _select(detector: Monitor, files: Sequence[Path], views: dict[str, str]) -> Selection:
+def _select(detector: Detector, files: Sequence[Path], views: dict[str, str]) -> Selection:
     """The model's columns in the given files."""
     names = [str(name) for name in detector.views_.names]
     wanted = [list(detector.feature_names_in_[index]) for index in detector.views_.columns]
     columns = dict(zip(names, wanted, strict=True))
-    apart = all(c.startswith(f"{view}/") for view in columns for c in columns[view])
-    if len(files) == 1 and not views and not (apart and len(names) == 1):
+    # A model that was fitted on one file for each view has columns named "view/column".
+    prefixed = all(c.startswith(f"{view}/") for view in columns for c in columns[view])
+    if len(files) == 1 and not views and not (prefixed and len(names) == 1):
         sheet = read_sheet(files[0])
-        if not apart or sheet.has(wanted[0][0]):
+        if not prefixed or sheet.has(wanted[0][0]):
             return Selection(dict.fromkeys(names, sheet), columns)
     paths = view_files(files, views)
     if len(files) == len(names) and set(paths) != set(names):
@@ -39,11 +40,12 @@ def _select(detector: Monitor, files: Sequence[Path], views: dict[str, str]) -> 
         raise InputError(
             f"The model needs a file for each view, in this order: {', '.join(names)}."
         )
-    bare = {v: [c.removeprefix(f"{v}/" * apart) for c in columns[v]] for v in columns}
-    return Selection({view: read_sheet(paths[view]) for view in names}, bare)
+    if prefixed:
+        columns = {v: [c.removeprefix(f"{v}/") for c in columns[v]] for v in columns}
+    return Selection({view: read_sheet(paths[view]) for view in names}, columns)
 
 
-def _assess(detector: Monitor, selection: Selection) -> pd.DataFrame:
+def _assess(detector: Detector, selection: Selection) -> pd.DataFrame:
     """A row for every input row. One with no measurement has no score."""
     X = np.full((len(selection.files[0].cells), detector.n_features_in_), np.nan, order="F")
     for index, values in zip(detector.views_.columns, selection.arrays().values(), strict=True):
@@ -87,10 +89,11 @@ def score(
     output: Path,
     report: Path | None,
 ) -> None:
-    views, outputs = named(options), [output, *filter(None, [report])]
+    views = parse_view_options(options)
+    outputs = [output, report] if report else [output]
     check_outputs(outputs, [model, *files, *map(Path, views.values())])
-    detector = load_monitor(model)
-    if not isinstance(detector, Monitor) or not hasattr(detector, "feature_names_in_"):
+    detector = load(model)
+    if not isinstance(detector, Detector) or not hasattr(detector, "feature_names_in_"):
         raise InputError(f"{model} is not a Detector that was fitted on named columns.")
     if rate is not None:
         detector.false_alarm_rate = rate

@@ -29,7 +29,6 @@ _CLASSES = {
     "SSVDD": "oneclass.mssvdd",
     "MSSVDD": "oneclass.mssvdd",
     "Detector": "detection.detector",
-    "Monitor": "detection.monitor",
     "CFA": "crossmodal.cfa",
     "SupCFA": "crossmodal.cfa",
     "MvDA": "discriminant.mvda",
@@ -82,7 +81,7 @@ def _encode(value: Any, arrays: bytearray) -> Any:
         return {"values": [array.dtype.str, array.shape, order, start]}
     if name in _CLASSES and type(value) is _class(name):
         attributes = {key: _encode(item, arrays) for key, item in value.__getstate__().items()}
-        return {"Detector" if name == "Monitor" else name: attributes}
+        return {name: attributes}
     raise ValueError(
         f"Cannot save a {name}: a model file holds commonspace's own estimators and plain data, "
         "never code such as a callable kernel."
@@ -135,15 +134,6 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read an estimator that `save` wrote."""
-    return _load(path, "Detector")
-
-
-def load_monitor(path: str | os.PathLike[str]) -> Any:
-    """`load`, but a `Detector` comes as a `Monitor`, which is far quicker to import."""
-    return _load(path, "Monitor")
-
-
-def _load(path: str | os.PathLike[str], detector: str) -> Any:
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             with zipfile.ZipFile(file) as archive:
@@ -151,7 +141,7 @@ def _load(path: str | os.PathLike[str], detector: str) -> Any:
                 if document["format"] <= VERSION:
                     [(kind, attributes)] = document["model"].items()
                     arrays = archive.read("arrays.bin") if document["format"] > 1 else b""
-                    model = {detector if kind == "Detector" else kind: attributes}
+                    model = {kind: attributes}
                     return _decode(model, archive, arrays)
         except Exception as error:  # Damage can surface as nearly any error.
             raise InputError(f"{path} is damaged, or is not a commonspace model.") from error
