@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, stack_views
-from commonspace.core.labels import best
 from commonspace.core.rows import Distinct
 from commonspace.core.views import Views, split
 from conftest import correlated_views
@@ -162,12 +161,6 @@ def test_float32_input_is_checked_like_any_other(frame):
     X[1, 0] = np.inf
     with pytest.raises(ValueError, match="infinity in row 1, column 0"):
         split(pd.DataFrame(X) if frame else X, Views.resolve(None, 2, None))
-
-
-@given(st.integers(0, 10**6), st.integers(1, 130), st.sampled_from([1, 300]))
-def test_the_best_class_is_the_first_of_the_highest(seed, classes, rows):
-    scores = np.random.default_rng(seed).integers(9, size=(classes, rows)).astype(float)
-    assert np.array_equal(best(scores), scores.argmax(axis=0))
 
 
 @pytest.mark.parametrize("kind", [MvDA, SupCFA])

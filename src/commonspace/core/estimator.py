@@ -3,7 +3,6 @@
 from numbers import Real
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -52,10 +51,7 @@ def read_training(
 
 def read(estimator: BaseEstimator, X: Any, *, images: bool = False, **options: bool) -> Blocks:
     """Split data for a fitted estimator."""
-    if not estimator.__sklearn_is_fitted__():
-        check_is_fitted(estimator)
+    check_is_fitted(estimator)
     X = as_table(X, images=images)
-    plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
-    if not (plain and X.shape[1] == estimator.n_features_in_):
-        validate_data(estimator, X, reset=False, skip_check_array=True)
+    validate_data(estimator, X, reset=False, skip_check_array=True)
     return split(X, estimator.views_, **options)

@@ -11,9 +11,7 @@ def encode(y: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if not (isinstance(y, np.ndarray) and y.ndim == 1):
-        y = column_or_1d(y, warn=True)
-    labels = np.asarray(y)
+    labels = column_or_1d(y, warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(labels)} labels.")
     if (missing := pd.isna(labels)).any():
@@ -27,15 +25,6 @@ def encode(y: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
             raise ValueError("y has infinity, which is no label.")
         check_classification_targets(np.repeat(classes, 2))
     return classes, positions
-
-
-def best(scores: np.ndarray) -> np.ndarray:
-    """Each column's highest row, for scores of (classes, rows); the first one if several tie."""
-    if scores.shape[1] < 256 or len(scores) > 100:
-        return scores.argmax(axis=0)
-    # This is several times faster than argmax along so short an axis.
-    priority = np.arange(len(scores), 0, -1, dtype=np.int8)[:, None]
-    return len(scores) - ((scores == scores.max(axis=0)) * priority).max(axis=0).astype(np.intp)
 
 
 def require_two_classes(classes: np.ndarray) -> None:

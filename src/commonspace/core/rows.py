@@ -22,7 +22,10 @@ def chunks(n_rows: int, values_per_row: int) -> Iterator[slice]:
 
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:
-    if len(rows) < 16:  # This is quicker to call, and einsum is quicker to run.
+    """Each row's squared Euclidean length."""
+    # The two sums round differently. Kernel values carry that into fits that amplify it, so
+    # moving this threshold moves published results.
+    if len(rows) < 16:
         return np.vecdot(rows, rows)
     return np.einsum("ij,ij->i", rows, rows)
 

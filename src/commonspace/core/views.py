@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_array
 
 from commonspace.core.caching import Caching
 
@@ -71,11 +72,9 @@ class Views(Caching):
         """`columns`, as slices where possible, since those copy nothing."""
         return list(map(_indexer, self.columns))
 
-    @cached_property
-    def width_in_turn(self) -> int:
-        """How many columns the views take if each follows the last from column 0; otherwise 0."""
-        order = np.concatenate(self.columns)
-        return len(order) * np.array_equal(order, np.arange(len(order)))
+    def cover_in_order(self, n_columns: int) -> bool:
+        """Whether the views, side by side, are exactly the `n_columns` columns of `X`."""
+        return np.array_equal(np.concatenate(self.columns), np.arange(n_columns))
 
     def index(self, view: Hashable) -> int:
         """The position of the view with this name or, failing that, this index."""
@@ -125,9 +124,6 @@ class Blocks:
         return self.arrays[view] if self.complete else self.arrays[view][self.present[:, view]]
 
     def take(self, rows: np.ndarray | slice) -> "Blocks":
-        if isinstance(rows, slice):
-            table = None if self.table is None else self.table[rows]
-            return Blocks([array[rows] for array in self.arrays], self.present[rows], table)
         return Blocks([array[rows] for array in self.arrays], self.present[rows])
 
     def spread(self, view: int, values: np.ndarray) -> np.ndarray:
@@ -141,11 +137,9 @@ class Blocks:
 
 def average(points: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
     """The mean of each row's points, one from each view that it has."""
-    if present.all():
-        return sum(points[1:], points[0]) / len(points)
     total = np.zeros(points[0].shape)
     for own, has in zip(points, present.T, strict=True):
-        total += own if has.all() else np.where(has[:, None], own, 0)
+        total += np.where(has[:, None], own, 0)
     return total / present.sum(axis=1, keepdims=True)
 
 
@@ -176,12 +170,6 @@ def _indexer(columns: np.ndarray) -> slice | np.ndarray:
 
 
 def _as_floats(X: Any, images: bool) -> np.ndarray:
-    if type(X) is np.ndarray and X.dtype.kind in "fiu" and 2 <= X.ndim <= 2 + images and X.size:
-        return X.astype(np.float64, copy=False)
-    if hasattr(X, "iloc") and X.ndim == 2 and X.size and set(X.dtypes) <= _PLAIN_NUMBERS:
-        return X.to_numpy(np.float64)
-    from sklearn.utils.validation import check_array  # The commands never get this far.
-
     X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
     if X.ndim > 3 or not X.size:
         raise ValueError(f"Images must be rows x stacked heights x width; got shape {X.shape}.")
@@ -195,20 +183,29 @@ def as_table(X: Any, *, images: bool = False) -> Any:
     return X if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc") else _as_floats(X, images)
 
 
+def _numeric_table(X: Any) -> np.ndarray | None:
+    """All of `X` as floats, or None for a DataFrame that must be converted view by view."""
+    if not hasattr(X, "iloc"):
+        return X.astype(np.float64, copy=False)
+    return X.to_numpy(np.float64) if set(X.dtypes) <= _PLAIN_NUMBERS else None
+
+
+def _within_limit(values: np.ndarray) -> bool:
+    """Whether there are values, and none is NaN or too large."""
+    return bool(values.size and values.min() >= -LARGEST_VALUE and values.max() <= LARGEST_VALUE)
+
+
 def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
     """Cut a table into views, and check its values."""
     present = np.ones((len(X), len(views)), bool)
-    frame = hasattr(X, "iloc")
-    if not frame or set(X.dtypes) <= _PLAIN_NUMBERS:
-        table = X.to_numpy(np.float64) if frame else X.astype(np.float64, copy=False)
-        flat = table.ravel("K")
-        if flat.size and np.vdot(flat, flat) <= LARGEST_VALUE**2:  # This clears the usual input.
-            whole = table if table.shape[1] == views.width_in_turn else None
-            return Blocks([table[:, index] for index in views.indexers], present, whole)
-    cells = X.iloc if frame else X
+    table = _numeric_table(X)
+    if table is not None and _within_limit(table):
+        arrays = [table[:, index] for index in views.indexers]
+        return Blocks(arrays, present, table if views.cover_in_order(table.shape[1]) else None)
+    cells = X.iloc if hasattr(X, "iloc") else X
     arrays = [_as_floats(cells[:, index], images=True) for index in views.indexers]
     for m, array in enumerate(arrays):
-        if array.min() >= -LARGEST_VALUE and array.max() <= LARGEST_VALUE:
+        if _within_limit(array):
             continue
         empty = np.isnan(array)
         present[:, m] = ~empty.reshape(len(X), -1).all(axis=1)

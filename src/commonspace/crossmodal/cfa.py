@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
 from commonspace.core.kernels import project_views
-from commonspace.core.labels import best, encode, require_two_classes
+from commonspace.core.labels import encode, require_two_classes
 from commonspace.core.rows import squared_lengths
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
@@ -192,18 +192,10 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         return result.projections
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
-        """(classes, rows)."""
-        blocks, scalers = read(self, X), [view_map.scaler for view_map in self.maps_]
-        if blocks.table is None or self.maps_[0].kernel_map or any(s.is_far for s in scalers):
-            points = average(project_views(blocks, self.maps_, self.components_), blocks.present)
-            return self.coef_ @ points.T + self.intercept_[:, None]
-        # Scaling, projecting, averaging and classifying are then one product.
-        weights = self.coef_ / len(scalers) @ np.concatenate(self.components_, axis=1)
-        weights /= np.concatenate([scaler.scale for scaler in scalers])
-        centre = weights @ np.concatenate([scaler.mean for scaler in scalers])
-        scores = weights @ blocks.table.T
-        scores += (self.intercept_ - centre)[:, None]
-        return scores
+        """Each class's score at the mean of a row's projections, as (classes, rows)."""
+        blocks = read(self, X)
+        points = average(project_views(blocks, self.maps_, self.components_), blocks.present)
+        return self.coef_ @ points.T + self.intercept_[:, None]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Each class's score, averaged over a row's views. Two classes give one column."""
@@ -212,5 +204,5 @@ class SupCFA(ClassifierMixin, FactorEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The best-scoring class, from whichever views a row has."""
-        positions = best(self._scores(X))
+        positions = self._scores(X).argmax(axis=0)
         return self.classes_.take(positions)

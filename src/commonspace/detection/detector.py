@@ -168,8 +168,6 @@ class Detector(OutlierMixin, Estimator):
         return np.maximum(10**scores, 1 / (len(self.calibration_.z) + 1))
 
     def _filled(self, blocks: Blocks) -> Blocks:
-        if blocks.table is not None:
-            return blocks
         parts = zip(self.fillers_, blocks.arrays, blocks.present.T, strict=True)
         return Blocks([fill(rows, present) for fill, rows, present in parts], blocks.present)
 

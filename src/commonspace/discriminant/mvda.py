@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.estimator import Estimator, read, read_training
-from commonspace.core.labels import best, encode, merged, require_two_classes
+from commonspace.core.labels import encode, merged, require_two_classes
 from commonspace.core.rows import squared_lengths
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
@@ -149,18 +149,13 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         blocks = self._read(X)
         solution = self._solution()
         centres = solution.class_centres.reshape(len(solution.class_centres), -1)
-        closeness = centres @ self._mean_point(blocks, solution).T
+        closeness = centres @ self._mean_point(blocks).T
         closeness -= squared_lengths(centres)[:, None] / 2
-        return self.classes_.take(best(closeness))
+        return self.classes_.take(closeness.argmax(axis=0))
 
-    def _mean_point(self, blocks: Blocks, solution: Solution) -> np.ndarray:
+    def _mean_point(self, blocks: Blocks) -> np.ndarray:
         """The mean of each row's projections, over its views that hold samples."""
         trained = [view.holds_samples for view in self.statistics_]
-        if blocks.table is not None and blocks.table.ndim == 2 and all(trained):
-            weights = np.concatenate(solution.components, axis=1)
-            points = weights / len(trained) @ blocks.table.T
-            points -= sum(solution.offsets) / len(trained)
-            return points.T
         usable = blocks.present & trained
         if not (judged := usable.any(axis=1)).all():
             raise ValueError(f"Row {judged.argmin()} of X has only views that hold no samples.")
@@ -240,8 +235,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
             self.feature_names_in_ = names
 
     def _solution(self) -> Solution:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        check_is_fitted(self)
         if self.solved_for_ != (wanted := (self.ridge, self.n_components)):
             check_parameters(self)
             self.solution_, self.cache_, self.solved_for_ = None, [None] * len(self.cache_), wanted
