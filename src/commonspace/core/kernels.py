@@ -33,8 +33,8 @@ class Kernel:
     ) -> "Kernel":
         """With `sigma="scale"`, `2σ²` is the mean squared distance between the rows."""
         if isinstance(sigma, str):
-            spread = float(moments(rows, counts)[1].sum())
-            return cls(function, 0.5 / spread if spread > 1e-200 else 1.0)
+            variance = float(moments(rows, counts)[1].sum())
+            return cls(function, 0.5 / variance if variance > 1e-200 else 1.0)
         return cls(function, 0.5 / float(sigma) ** 2)
 
     def against(self, points: np.ndarray) -> Similarities:
@@ -44,7 +44,7 @@ class Kernel:
         form = rbf_by_products if points.shape[1] > WIDE else rbf_by_differences
         return form(self.gamma, points)
 
-    def resolved(self, points: np.ndarray) -> Similarities:
+    def flushed_against(self, points: np.ndarray) -> Similarities:
         """`against`, with values far below rounding set to zero.
 
         Such values derail eigensolvers, and without them all narrow kernels are one matrix.
@@ -123,8 +123,8 @@ class KernelMap:
     ) -> "KernelMap":
         """The exact map of distinct `rows`, or a Nyström map if they are many."""
         if len(rows) > most_exact:
-            return cls.nystroem(kernel, kernel.resolved, rows, counts, LANDMARKS)
-        return cls.exact(kernel, kernel.resolved, rows, counts)
+            return cls.nystroem(kernel, kernel.flushed_against, rows, counts, LANDMARKS)
+        return cls.exact(kernel, kernel.flushed_against, rows, counts)
 
     @classmethod
     def exact(
@@ -181,7 +181,7 @@ class KernelMap:
     def __call__(self, rows: np.ndarray, projection: np.ndarray | None = None) -> np.ndarray:
         """The features of `rows`, or their product with `projection.T`."""
         basis = self.basis if projection is None else self.basis @ projection.T
-        similarities = self.kernel.resolved(self.landmarks)
+        similarities = self.kernel.flushed_against(self.landmarks)
         features = np.empty((len(rows), basis.shape[1]))
         for part in chunks(len(rows), len(self.landmarks)):
             features[part] = (similarities(rows[part]) - self.mean) @ basis

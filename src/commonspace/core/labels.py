@@ -7,7 +7,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 
-def encode(y: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -32,7 +32,7 @@ def require_two_classes(classes: np.ndarray) -> None:
         raise ValueError(f"At least 2 classes are needed, but there is {len(classes)} class.")
 
 
-def merged(known: np.ndarray, new: np.ndarray) -> np.ndarray:
+def merge_classes(known: np.ndarray, new: np.ndarray) -> np.ndarray:
     """The sorted union of two sets of classes. Numbers are never turned into text to allow it."""
     if not len(known):
         return new

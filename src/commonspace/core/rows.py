@@ -80,12 +80,14 @@ def moments(rows: np.ndarray, counts: np.ndarray | None = None) -> tuple[np.ndar
     return mean, squares / counts.sum()
 
 
-def spread(rows: np.ndarray, counts: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+def mean_and_deviation(
+    rows: np.ndarray, counts: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation; for a constant one, exactly its value and 0."""
     mean, variance = moments(rows, counts)
     varying, counted = variance > 0, np.arange(len(rows)) if counts is None else counts.nonzero()[0]
     first = rows[counted[0]]
-    # Only where the spread could be the mean's rounding is it worth comparing every row.
+    # Only where the variance could be the mean's rounding is it worth comparing every row.
     if (doubtful := varying & (variance < 1e-18 * mean**2)).any():
         varying[doubtful] = (rows[np.ix_(counted, doubtful)] != first[doubtful]).any(axis=0)
     return np.where(varying, mean, first), np.sqrt(variance) * varying
@@ -104,7 +106,7 @@ class Scaler(Caching):
     ) -> "Scaler":
         if not standardize:
             return cls(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
-        mean, deviation = spread(rows, counts)
+        mean, deviation = mean_and_deviation(rows, counts)
         return cls(mean, np.where(deviation > 0, deviation, 1.0))
 
     @cached_property

@@ -178,7 +178,7 @@ def _as_floats(X: Any, images: bool) -> np.ndarray:
 
 def as_table(X: Any, *, images: bool = False) -> Any:
     """`X` as an array of floats. A DataFrame stays one, as it may hold text outside the views."""
-    if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) > 1 + images:
+    if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) > (2 if images else 1):
         raise ValueError("X must be one table, not a list of views; join them with stack_views.")
     return X if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc") else _as_floats(X, images)
 

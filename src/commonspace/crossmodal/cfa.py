@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
 from commonspace.core.kernels import project_views
-from commonspace.core.labels import encode, require_two_classes
+from commonspace.core.labels import encode_labels, require_two_classes
 from commonspace.core.rows import squared_lengths
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
@@ -40,8 +40,8 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
 
     def _fit(self, blocks: Blocks, refine: Callable[..., Matrices] | None = None) -> Self:
         """Fit CFA. `refine` takes the features and its projections further."""
-        shaping = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
-        features = Features.fit(blocks, **shaping)
+        options = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
+        features = Features.fit(blocks, **options)
         d = features.dimension(self.n_components, self.views_)
         features, bases = features.narrowed(d)
         projections: Matrices = common_factors(features, d)
@@ -168,7 +168,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._start_fit()
         blocks = read_training(self, X, self.views)
-        self.classes_, labels = encode(y, len(blocks.present))
+        self.classes_, labels = encode_labels(y, len(blocks.present))
         require_two_classes(self.classes_)
         if self.loss == "published" and len(self.views_) != 2:
             raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')

@@ -37,8 +37,8 @@ class Features:
                 maps.append(ViewMap(_centring(rows, standardize), None))
             else:
                 distinct = Distinct.of(rows)
-                shaping = {"standardize": standardize, "kernel": kernel, "sigma": sigma}
-                maps.append(ViewMap.fit(distinct.rows, distinct.counts, LANDMARKS, **shaping))
+                options = {"standardize": standardize, "kernel": kernel, "sigma": sigma}
+                maps.append(ViewMap.fit(distinct.rows, distinct.counts, LANDMARKS, **options))
             arrays.append(maps[m](rows))
         return cls(maps, arrays, blocks.present)
 
@@ -48,7 +48,8 @@ class Features:
         No projection ever leaves the span of the rows, and this spares a matrix of
         columns by columns.
         """
-        arrays, bases = list(self.arrays), list[np.ndarray | None]([None] * len(self.arrays))
+        arrays = list(self.arrays)
+        bases: list[np.ndarray | None] = [None] * len(arrays)
         for m, X in enumerate(self.arrays):
             if d <= len(X) < X.shape[1] / 2:
                 bases[m], R = np.linalg.qr(X.T)
@@ -66,6 +67,11 @@ class Features:
         return self._shared(m, n).T @ self._shared(n, m)
 
     @cached_property
+    def two_view_cross(self) -> np.ndarray:
+        """`cross(0, 1)`, which both CFA's projections and SupCFA's scatter need."""
+        return self.cross(0, 1)
+
+    @cached_property
     def crosses(self) -> np.ndarray:
         """Every `cross` as a block of one matrix, with zeros where a view meets itself."""
         if self.table is not None and len(self.places) > 2:
@@ -75,7 +81,9 @@ class Features:
             return matrix
         matrix = np.zeros((self.places[-1].stop,) * 2)
         for (m, rows), (n, columns) in itertools.combinations(enumerate(self.places), 2):
-            matrix[rows, columns] = self.cross(m, n)
+            matrix[rows, columns] = (
+                self.two_view_cross if len(self.places) == 2 else self.cross(m, n)
+            )
         return matrix + matrix.T
 
     def scatter(self) -> np.ndarray:
@@ -105,10 +113,11 @@ class Features:
         widths = [array.shape[1] for array in self.arrays]
         d = wanted or max(1, self._lowest_rank())
         if d > widths[narrowest := int(np.argmin(widths))]:
-            kernel = f" in its kernel map of {len(self.arrays[narrowest])} sample(s)"
+            cause = f"{widths[narrowest]} feature(s)"
+            if self.maps[narrowest].kernel_map:
+                cause += f" in its kernel map of {len(self.arrays[narrowest])} sample(s)"
             raise InfeasibleSettingError(
-                f"n_components={d} is too large: view {views.names[narrowest]!r} has only "
-                f"{widths[narrowest]} feature(s){kernel * bool(self.maps[narrowest].kernel_map)}."
+                f"n_components={d} is too large: view {views.names[narrowest]!r} has only {cause}."
             )
         return d
 
@@ -157,8 +166,8 @@ def common_factors(features: Features, d: int) -> list[np.ndarray]:
     places = features.places
     if len(places) == 1:
         projections = [leading_vectors(features.cross(0, 0), d)[1]]
-    elif len(places) == 2 and (cross := features.cross(0, 1)).any():
-        projections = singular_pairs(cross, d)
+    elif len(places) == 2 and features.two_view_cross.any():
+        projections = singular_pairs(features.two_view_cross, d)
     elif all(features.crosses[place].any() for place in places):
         leading = leading_vectors(features.crosses, d)[1]
         projections = [U @ V.T for U, V in (singular_pairs(leading[p], d) for p in places)]

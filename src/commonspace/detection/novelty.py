@@ -9,7 +9,7 @@ import numpy as np
 from commonspace.core.caching import Caching
 from commonspace.core.kernels import Kernel, KernelMap
 from commonspace.core.rbf import Similarities, rbf_by_products
-from commonspace.core.rows import Distinct, Scaler, chunks, spread, squared_lengths
+from commonspace.core.rows import Distinct, Scaler, chunks, mean_and_deviation, squared_lengths
 
 COMPONENTS = 20
 _WIDTH = 4.0  # 2σ² as a multiple of the mean squared distance between rows
@@ -19,7 +19,7 @@ _LANDMARKS_PER_COLUMN = 16
 
 def scaling(rows: np.ndarray, train: np.ndarray) -> tuple[Scaler, np.ndarray]:
     """The scaler of the rows that `train` picks, and the columns that never move in those."""
-    mean, deviation = spread(rows, train.astype(float))
+    mean, deviation = mean_and_deviation(rows, train.astype(float))
     if len(constant := np.flatnonzero(deviation == 0)):
         # Borrowing a scale keeps the view's unit from mattering.
         deviation[constant] = np.median(deviation[deviation > 0]) if deviation.any() else 1.0

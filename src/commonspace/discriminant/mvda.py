@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.estimator import Estimator, read, read_training
-from commonspace.core.labels import encode, merged, require_two_classes
+from commonspace.core.labels import encode_labels, merge_classes, require_two_classes
 from commonspace.core.rows import squared_lengths
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
@@ -117,8 +117,8 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
             shared := set(names[: self.n_features_in_]) & set(new.feature_names_in_)
         ):
             raise ValueError(f"The column name {min(shared)!r} is already in use.")
-        classes = merged(self.classes_, new.classes_)
-        (ours, cache), (theirs, gaps) = self._among(classes), new._among(classes)
+        classes = merge_classes(self.classes_, new.classes_)
+        (ours, cache), (theirs, gaps) = self._laid_out_for(classes), new._laid_out_for(classes)
         self._commit(classes, ours + theirs, cache + gaps)
         self.views_ = layout
         self._set_columns(self.n_features_in_ + new.n_features_in_, names)
@@ -173,7 +173,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         """Take the first rows. Callers use a scratch model, in case they are refused."""
         blocks = read_training(self, X, self.views, images=True)
         self.sample_shape_: tuple[int, ...] = blocks.arrays[0].shape[2:]
-        self.classes_, positions = encode(y, len(blocks.present))
+        self.classes_, positions = encode_labels(y, len(blocks.present))
         width = self.sample_shape_[0] if self.sample_shape_ else 1
         self.statistics_ = [
             Statistics.empty(a.shape[1], len(self.classes_), width) for a in blocks.arrays
@@ -194,20 +194,22 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
             )
             raise ValueError(f"X has {has}, but the model holds {holds}.")
 
-    def _among(self, classes: np.ndarray) -> tuple[list[Statistics], list[Solved | None]]:
+    def _laid_out_for(self, classes: np.ndarray) -> tuple[list[Statistics], list[Solved | None]]:
         """The statistics and the cache, laid out for other classes."""
         if len(classes) == len(self.classes_):
             return list(self.statistics_), list(self.cache_)
         known = {label: k for k, label in enumerate(self.classes_.tolist())}
         positions = np.array([known.get(label, -1) for label in classes.tolist()], int)
-        return [view.with_classes(positions) for view in self.statistics_], [None] * len(
-            self.cache_
-        )
+        statistics = [view.with_classes(positions) for view in self.statistics_]
+        return statistics, [None] * len(statistics)
 
     def _update(self, blocks: Blocks, y: ArrayLike, sign: int) -> Self:
-        own, positions = encode(y, len(blocks.present))
-        classes = merged(self.classes_, own)
-        labels, (statistics, cache) = classes.searchsorted(own)[positions], self._among(classes)
+        own, positions = encode_labels(y, len(blocks.present))
+        classes = merge_classes(self.classes_, own)
+        labels, (statistics, cache) = (
+            classes.searchsorted(own)[positions],
+            self._laid_out_for(classes),
+        )
         for m in np.flatnonzero(blocks.present.any(axis=0)).tolist():
             view, own_labels = statistics[m], labels[blocks.present[:, m]]
             asked = np.bincount(own_labels, minlength=len(classes))
@@ -226,7 +228,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         self.classes_, self.statistics_, self.cache_ = classes, list(statistics), list(cache)
         self.solution_: Solution | None = None
         left = classes[np.any([view.counts for view in statistics], axis=0)]
-        (self.statistics_, self.cache_), self.classes_ = self._among(left), left
+        (self.statistics_, self.cache_), self.classes_ = self._laid_out_for(left), left
 
     def _set_columns(self, count: int, names: np.ndarray | None) -> None:
         self.n_features_in_ = count
