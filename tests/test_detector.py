@@ -175,7 +175,7 @@ def test_a_pairs_term_is_that_of_its_own_canonical_variates(rng, lacking):
     components = correlated_views(rng, 200, [60]).T.reshape(3, 20, 200)
     present = rng.random((200, 3)) >= lacking
     components = np.where(present.T[:, None], components, np.nan)
-    terms = Pairs.of(agreements(components, present))(components)
+    terms = Pairs.of(agreements(components, present), 20, 1e-3)(components)
     for term, pair in zip(terms, view_pairs(3), strict=True):
         both = present[:, pair].all(axis=1)
         a, b = (components[m].T[both] - components[m].T[both].mean(axis=0) for m in pair)

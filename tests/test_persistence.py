@@ -1,5 +1,10 @@
 import json
+import os
 import pickle
+import re
+import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,8 +14,12 @@ import pytest
 from sklearn.base import clone
 from sklearn.svm import OneClassSVM
 
+import commonspace
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, save
+from commonspace.core.errors import StateError
+from commonspace.core.state import from_state, state_of
 from commonspace.io.models import archive as persistence
+from commonspace.io.models.encoding import decode, encode
 from conftest import correlated_views
 
 STORED = Path(__file__).with_name("stored")
@@ -46,6 +55,7 @@ def test_a_loaded_model_gives_identical_answers(model, X, tmp_path):
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert type(loaded) is type(model) and vars(loaded).keys() == vars(model).keys()
+    assert not state_of(model)["extras"], "Every fitted attribute needs a Key."
     for method in "decision_function", "transform", "predict", "explain":
         if hasattr(model, method):
             assert np.array_equal(getattr(loaded, method)(1.1 * X), getattr(model, method)(1.1 * X))
@@ -116,3 +126,236 @@ def test_a_failed_save_keeps_the_earlier_file(saved, X, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         save(SVDD().fit(X), saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def document_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("model.json")), archive.read("arrays.bin")
+
+
+def write_document(path, document, arrays):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps(document))
+        archive.writestr("arrays.bin", arrays)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_an_unfitted_estimator_comes_back_unfitted_and_fits_alike(model, X, tmp_path):
+    save(model, tmp_path / "model")
+    loaded, y = load(tmp_path / "model"), np.arange(60) % 3
+    assert vars(loaded).keys() == model.get_params().keys()
+    method = "decision_function" if hasattr(model, "decision_function") else "transform"
+    ours, theirs = (getattr(each.fit(X[:60], y), method)(X) for each in (loaded, clone(model)))
+    assert np.array_equal(ours, theirs)
+
+
+def test_the_output_format_and_a_users_own_attributes_are_kept(X, tmp_path):
+    model = CFA([5, 3]).set_output(transform="pandas").fit(X)
+    model.note = {"site": "north"}
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.note == model.note and loaded.transform(X).equals(model.transform(X))
+
+
+@pytest.mark.parametrize("name", ["Stricter", "SVDD"])
+def test_a_subclass_is_not_saved_as_its_parent(X, tmp_path, name):
+    with pytest.raises(ValueError, match=f"Cannot save a {name}, which is a subclass of SVDD"):
+        save(type(name, (SVDD,), {})().fit(X), tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("place", "change", "message"),
+    [
+        ("fitted", "offset", "fitted lacks the key 'offset'"),
+        ("fitted", "support_points", "either the key 'centre', or all of"),
+        ("fitted.kernel", "flush_level", "fitted.kernel lacks the key 'flush_level'"),
+        ("parameters", "nu", "parameters lacks the key 'nu'"),
+        ("parameters", {"mu": 1}, "parameters has the unexpected key 'mu'"),
+        ("fitted.scaler", {"skew": 1.0}, "fitted.scaler has the unexpected key 'skew'"),
+        ("fitted", {"offset": "low"}, "fitted.offset should be of type float, but is of type str"),
+        ("fitted", {"n_features": True}, "fitted.n_features should be of type int"),
+        ("fitted", {"scaler": None}, "fitted.scaler should be a mapping"),
+        ("fitted.scaler", {"mean": [0.0]}, "fitted.scaler.mean should be a 1-D array"),
+        ("fitted", {"support_points": np.ones(3)}, "should be a 2-D array.*but is a 1-D"),
+        ("fitted.views", {"columns": (np.ones(8),)}, r"columns\[0\] should be .* integer"),
+        ("fitted.views", {"columns": 8}, "columns should be a list"),
+        ("extras", {"predict": 1}, "extras has the unexpected key 'predict'"),
+        ("extras", {"offset_": "low"}, "extras has the unexpected key 'offset_'"),
+    ],
+)
+def test_a_wrong_state_is_refused_with_its_place(saved, place, change, message):
+    document, old_arrays = document_of(saved)
+    part = state = decode(document["state"], old_arrays)
+    for key in place.split("."):
+        part = part[key]
+    if isinstance(change, str):
+        del part[change]
+    else:
+        part.update(change)
+    with pytest.raises(StateError, match=message):
+        from_state(SVDD, state)
+    arrays = bytearray()
+    write_document(saved, document | {"state": encode(state, arrays)}, arrays)
+    with pytest.raises(ValueError, match=f"model is damaged.*{message}"):
+        load(saved)
+
+
+@pytest.mark.parametrize("name", ["load", "Scaler", "os.system", None, ["SVDD"]])
+def test_a_file_can_ask_only_for_a_public_estimator(saved, name):
+    document, arrays = document_of(saved)
+    write_document(saved, document | {"estimator": name}, arrays)
+    with pytest.raises(ValueError, match="not a commonspace model"):
+        load(saved)
+
+
+@pytest.mark.parametrize("folder", ["format1", "format2"])
+def test_an_old_mvda_can_be_updated_and_saved_again(folder, tmp_path):
+    X = np.load(STORED / "answers.npz")["X"]
+    model, y = load(STORED / folder / "mvda.model"), np.arange(len(X)) % 3
+    before = model.transform(X)
+    save(model.partial_fit(X, model.classes_[y]), tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert model.transform(X) != pytest.approx(before)
+    assert model.remove_samples(X, model.classes_[y]).transform(X) == pytest.approx(before)
+    assert model.remove_views("a").predict(X[:, 3:]).shape == y.shape
+
+
+def test_an_unfitted_estimator_of_format_2_opens(tmp_path):
+    attributes = {"views": [2, 3], "n_components": None, "ridge": 0.5, "note": "mine"}
+    attributes["_sklearn_output_config"] = {"dict": [["transform", "pandas"]]}
+    write_document(tmp_path / "model", {"format": 2, "model": {"MvDA": attributes}}, b"")
+    expected = MvDA([2, 3], ridge=0.5).set_output(transform="pandas")
+    assert vars(load(tmp_path / "model")) == vars(expected) | {"note": "mine"}
+
+
+# This loads each model, saves it again, and records its answers and those of a new fit.
+ANSWER = """
+import sys
+import numpy as np
+from sklearn.base import clone
+import commonspace
+
+assert commonspace.__file__.startswith(sys.path[1])
+X, y, train = np.load("data.npz").values()
+answers = {}
+for number, path in enumerate(sys.argv[1:]):
+    model = commonspace.load(path)
+    commonspace.save(model, f"again{number}.model")
+    for prefix, each in ("loaded", model), ("refitted", clone(model).fit(train, y)):
+        method = getattr(each, "decision_function", None) or each.transform
+        answers[f"{prefix}{number}"] = method(X)
+np.savez("answers.npz", **answers)
+"""
+
+
+def answers_after_edits(edits, paths, X, train, folder):
+    """Run `ANSWER` on a copy of the source in which each pattern has been replaced."""
+    package = folder / "src" / "commonspace"
+    shutil.copytree(Path(commonspace.__file__).parent, package)
+    unused = set(edits)
+    for path in package.rglob("*.py"):
+        text = original = path.read_text(encoding="utf-8")
+        for pattern, replacement in edits.items():
+            text, count = re.subn(pattern, replacement, text)
+            if count:
+                unused.discard(pattern)
+        # The upgrade steps describe old files, so no change of the code applies to them.
+        if text != original and path.name != "upgrades.py":
+            path.write_text(text, encoding="utf-8")
+    assert not unused
+    np.savez(folder / "data.npz", X=X, y=np.arange(len(train)) % 3, train=train)
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    subprocess.run([sys.executable, "-c", ANSWER, *paths], cwd=folder, env=environment, check=True)
+    return np.load(folder / "answers.npz")
+
+
+def answer(path, X):
+    model = load(path)
+    return (getattr(model, "decision_function", None) or model.transform)(X)
+
+
+@pytest.fixture
+def train(rng):
+    return correlated_views(rng, 60, [3, 2])
+
+
+@pytest.fixture
+def files(train, tmp_path):
+    """Models of the present format and of the old ones, none of which needs Numba."""
+    y = np.arange(len(train)) % 3
+    # `partial_fit` leaves MvDA to be solved after it is loaded.
+    models = [
+        Detector([3, 2]).fit(train),
+        MvDA([3, 2]).partial_fit(train, y),
+        CFA([3, 2]).fit(train),
+    ]
+    paths = [tmp_path / f"{type(model).__name__}.model" for model in models]
+    for model, path in zip(models, paths, strict=True):
+        save(model, path)
+    return paths + [p for n in ("detector", "mvda") for p in sorted(STORED.glob(f"*/{n}.model"))]
+
+
+def test_renaming_private_classes_and_fields_changes_no_file_and_no_answer(files, train, tmp_path):
+    edits = {
+        r"\bViewMap\b": "FeatureMap",
+        r"\bSolved\b": "ViewSolution",
+        r"\bGapFiller\b": "Imputer",
+        r'(?<!")\bkernel_map\b': "embedding",
+        r'(?<!")\bguarded\b': "watched",
+        r"\bfillers_\b": "imputers_",
+    }
+    answers = answers_after_edits(edits, files, 1.1 * train, train, tmp_path)
+    for number, path in enumerate(files):
+        assert np.array_equal(answers[f"loaded{number}"], answer(path, 1.1 * train))
+        save(load(path), tmp_path / "unchanged")
+        assert document_of(tmp_path / f"again{number}.model") == document_of(tmp_path / "unchanged")
+
+
+def test_changing_constants_changes_new_fits_but_no_saved_model(files, train, tmp_path):
+    edits = {
+        r"(_SHARPNESS =) .*": r"\1 0.5",
+        r"(_BROKEN_CONSTANT =) .*": r"\1 1.0",
+        r"(_ENOUGH_ALIKE =) .*": r"\1 1",
+        r"(_NEIGHBOURS =) .*": r"\1 1",
+        r"\n(COMPONENTS =) .*": r"\n\1 4",
+        r"(_ROUNDING =) .*": r"\1 0.5",
+        r'(_floor"\)\] =) .*': r"\1 0.3",
+        r'("least_ridge"\)\] =) .*': r"\1 5.0",
+    }
+    X = 1.1 * train
+    X[::5, 3:] = np.nan
+    answers = answers_after_edits(edits, files, X, train, tmp_path)
+    for number, path in enumerate(files):
+        assert np.array_equal(answers[f"loaded{number}"], answer(path, X), equal_nan=True)
+    for number in 0, 1:
+        assert not np.allclose(
+            answers[f"refitted{number}"], answers[f"loaded{number}"], equal_nan=True
+        )
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "value"),
+    [
+        ("calibration", "sharpness", 0.5),
+        ("calibration", "moved_constant_penalty", 0.0),
+        ("calibration", "enough_alike", 1),
+        ("calibration", "term_limit", 1.0),
+        ("evidence", "pair_floor", 1.0),
+        ("view", "residual_floor", 1.0),
+        ("view", "distance_floor", 1.0),
+        ("view", "move_tolerance", 1.0),
+        ("view", "value_limit", 1.0),
+        ("filler", "neighbours", 1),
+    ],
+)
+def test_a_detector_scores_with_each_stored_constant(train, part, key, value):
+    train[:, 0], train[::4, 3:] = 7.0, np.nan
+    X = 1.1 * train
+    X[10:, 0], X[::3, 1] = 7.0, np.nan
+    detector = Detector([3, 2]).fit(train)
+    state = state_of(detector)
+    fitted = state["fitted"]
+    parts = fitted | {"view": fitted["evidence"]["views"][0], "filler": fitted["gap_fillers"][0]}
+    parts[part][key] = value
+    assert not np.allclose(from_state(Detector, state).score_samples(X), detector.score_samples(X))

@@ -7,3 +7,7 @@ class InfeasibleSettingError(ValueError):
 
 class InputError(ValueError):
     """A file, name or option that a person gave is at fault. Commands print it as one line."""
+
+
+class StateError(ValueError):
+    """Plain data do not describe a model: a key is missing or unexpected, or a value is wrong."""

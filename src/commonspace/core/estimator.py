@@ -1,7 +1,7 @@
 """What every estimator shares."""
 
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import kernel_metrics
@@ -14,7 +14,8 @@ from commonspace.core.sklearn_private import (
     StrOptions,
     check_parameters,
 )
-from commonspace.core.views import Blocks, ViewSpec, as_table, split, split_training
+from commonspace.core.stored import Key, Labels
+from commonspace.core.views import Blocks, Views, ViewSpec, as_table, split, split_training
 
 KERNEL_CONSTRAINTS: Constraints = {
     "kernel": [StrOptions(set(kernel_metrics())), callable],
@@ -24,10 +25,18 @@ KERNEL_CONSTRAINTS: Constraints = {
 
 
 class Estimator(ConstrainedParameters, BaseEstimator):
-    """An estimator that is either fitted or not, and never partly."""
+    """An estimator that is either fitted or not, and never partly.
+
+    Each class declares its fitted attributes with the keys that they are stored under, as
+    `core.stored` describes.
+    """
 
     _fitted: ClassVar[str]
     """The attribute that `fit` sets once nothing can fail any more."""
+
+    n_features_in_: Annotated[int, Key("n_features")]
+    feature_names_in_: Annotated[Labels, Key("feature_names", optional=True)]
+    views_: Annotated[Views, Key("views")]
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted in vars(self)
@@ -37,6 +46,9 @@ class Estimator(ConstrainedParameters, BaseEstimator):
         check_parameters(self)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+
+    def _check_restored(self) -> None:
+        """Raise a `StateError` if restored attributes, each valid alone, do not fit together."""
 
 
 def read_training(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import scipy.linalg
@@ -10,6 +10,7 @@ import scipy.linalg
 from commonspace.core.axes import leading_vectors
 from commonspace.core.rbf import Similarities, rbf_by_differences, rbf_by_products
 from commonspace.core.rows import WIDE, Scaler, chunks, moments, weighted_mean
+from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.core.views import Blocks
 
 MOST_EXACT_ROWS = 2500
@@ -24,8 +25,9 @@ _UNIT_DIAGONAL = ("rbf", "laplacian", "chi2")
 class Kernel:
     """One of scikit-learn's kernels with `gamma = 1 / 2σ²`, or a function of two matrices."""
 
-    function: str | Callable[[np.ndarray, np.ndarray], np.ndarray]
-    gamma: float
+    function: Annotated[str | Callable[[np.ndarray, np.ndarray], np.ndarray], Key("function")]
+    gamma: Annotated[float, Key("gamma")]
+    flush_level: Annotated[float, Key("flush_level")] = 1e-17  # see `flushed_against`
 
     @classmethod
     def fit(
@@ -55,7 +57,7 @@ class Kernel:
 
         def flushed(rows: np.ndarray) -> np.ndarray:
             values = exact(rows)
-            return values * (values > 1e-17)
+            return values * (values > self.flush_level)
 
         return flushed
 
@@ -110,12 +112,13 @@ def _whitening(K: np.ndarray, definite: bool) -> tuple[np.ndarray, np.ndarray]:
 class KernelMap:
     """Centred features with the kernel's inner products: its principal components, in order."""
 
-    kernel: Kernel
-    landmarks: np.ndarray
-    mean: np.ndarray  # the training rows' mean kernel vector
-    weights: np.ndarray  # the training rows' mean, as a combination of the landmarks
-    basis: np.ndarray  # (landmarks, features)
-    eigenvalues: np.ndarray
+    kernel: Annotated[Kernel, Key("kernel")]
+    landmarks: Annotated[Matrix, Key("landmarks")]
+    mean: Annotated[Vector, Key("mean")]  # the training rows' mean kernel vector
+    # The training rows' mean, as a combination of the landmarks
+    weights: Annotated[Vector, Key("weights")]
+    basis: Annotated[Matrix, Key("basis")]  # (landmarks, features)
+    eigenvalues: Annotated[Vector, Key("eigenvalues")]
 
     @classmethod
     def fit(
@@ -192,8 +195,8 @@ class KernelMap:
 class ViewMap:
     """From one view's values to the features that a linear method sees."""
 
-    scaler: Scaler
-    kernel_map: KernelMap | None
+    scaler: Annotated[Scaler, Key("scaler")]
+    kernel_map: Annotated[KernelMap | None, Key("kernel_map")]
 
     @classmethod
     def fit(

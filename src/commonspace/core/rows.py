@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from commonspace.core.caching import Caching
+from commonspace.core.stored import Key, Vector
 
 WIDE = 256
 """With more columns than this, it pays to work with the rows' inner products."""
@@ -97,8 +98,8 @@ def mean_and_deviation(
 class Scaler(Caching):
     """Standardisation. A constant feature is centred and keeps scale 1."""
 
-    mean: np.ndarray
-    scale: np.ndarray
+    mean: Annotated[Vector, Key("mean")]
+    scale: Annotated[Vector, Key("scale")]
 
     @classmethod
     def fit(

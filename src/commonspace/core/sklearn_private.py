@@ -41,3 +41,7 @@ class ComponentNamesMixin(ClassNamePrefixFeaturesOutMixin):
     @property
     def _n_features_out(self) -> int:
         return sum(map(len, self.components_))
+
+
+OUTPUT_CONFIG = "_sklearn_output_config"
+"""The attribute in which `set_output` keeps its choice."""

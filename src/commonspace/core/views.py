@@ -4,13 +4,14 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
 from commonspace.core.caching import Caching
+from commonspace.core.stored import Integers, Key
 
 ViewSpec = Sequence[int] | Mapping[Any, Any] | None
 
@@ -40,8 +41,8 @@ def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
 class Views(Caching):
     """The views' names, and the positions of their columns in `X`."""
 
-    names: tuple[Hashable, ...]
-    columns: tuple[np.ndarray, ...]
+    names: Annotated[tuple[Hashable, ...], Key("names")]
+    columns: Annotated[tuple[Integers, ...], Key("columns")]
 
     @classmethod
     def resolve(cls, spec: ViewSpec, n_columns: int, labels: Sequence[Any] | None) -> "Views":

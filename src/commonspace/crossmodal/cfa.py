@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, TransformerMixin
 
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
-from commonspace.core.kernels import project_views
+from commonspace.core.kernels import ViewMap, project_views
 from commonspace.core.labels import encode_labels, require_two_classes
 from commonspace.core.rows import squared_lengths
 from commonspace.core.sklearn_private import (
@@ -19,6 +19,7 @@ from commonspace.core.sklearn_private import (
     Interval,
     StrOptions,
 )
+from commonspace.core.stored import Key, Labels, Matrix, Vector
 from commonspace.core.threads import threads_for
 from commonspace.core.views import Blocks, ViewSpec, average
 from commonspace.crossmodal.features import Features, common_factors
@@ -37,6 +38,9 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
         "n_components": [None, Interval(Integral, 1, None, closed="left")],
     }
     _fitted = "components_"
+
+    maps_: Annotated[list[ViewMap], Key("maps")]
+    components_: Annotated[list[Matrix], Key("components")]
 
     def _fit(self, blocks: Blocks, refine: Callable[..., Matrices] | None = None) -> Self:
         """Fit CFA. `refine` takes the features and its projections further."""
@@ -140,6 +144,12 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         "loss": [StrOptions({"ovr", "published"})],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
     }
+
+    classes_: Annotated[Labels, Key("classes")]
+    coef_: Annotated[Matrix, Key("coef")]
+    intercept_: Annotated[Vector, Key("intercept")]
+    objective_history_: Annotated[Vector, Key("objective_history")]
+    n_iter_: Annotated[int, Key("n_iter")]
 
     def __init__(
         self,

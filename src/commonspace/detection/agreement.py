@@ -6,11 +6,12 @@ Components are arrays of (views, components, rows), with NaN where a row lacks t
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from commonspace.core.rows import chunks
+from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.detection.novelty import COMPONENTS
 
 _WHITENING_RIDGE = 0.1
@@ -25,9 +26,9 @@ def view_pairs(n_views: int) -> list[tuple[int, int]]:
 class Agreement:
     """Two views' canonical variates, which are close to each other in normal rows."""
 
-    left: np.ndarray  # (components, variates)
-    right: np.ndarray
-    offset: np.ndarray
+    left: Annotated[Matrix, Key("left")]  # (components, variates)
+    right: Annotated[Matrix, Key("right")]
+    offset: Annotated[Vector, Key("offset")]
 
 
 def _moments(components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,11 +86,12 @@ class Pairs:
     left: np.ndarray  # (pairs, variates, components)
     right: np.ndarray
     offset: np.ndarray  # (pairs, variates, 1); NaN for a pair with no agreement
+    floor: float  # keeps a chance agreement from being a long tail on the log scale
 
     @classmethod
-    def of(cls, pairs: Sequence[Agreement | None]) -> Self:
-        left, right = np.zeros((2, len(pairs), COMPONENTS, COMPONENTS))
-        offset = np.zeros((len(pairs), COMPONENTS, 1))
+    def of(cls, pairs: Sequence[Agreement | None], width: int, floor: float) -> Self:
+        left, right = np.zeros((2, len(pairs), width, width))
+        offset = np.zeros((len(pairs), width, 1))
         for k, pair in enumerate(pairs):
             if pair is None:
                 offset[k] = np.nan
@@ -98,22 +100,21 @@ class Pairs:
             left[k, :count, : len(pair.left)] = pair.left.T
             right[k, :count, : len(pair.right)] = pair.right.T
             offset[k, :count, 0] = pair.offset
-        return cls(left, right, offset)
+        return cls(left, right, offset, floor)
 
     def __call__(self, components: np.ndarray) -> np.ndarray:
         """The terms, as (pairs, rows)."""
-        n_views, _, n = components.shape
+        n_views, width, n = components.shape
         squares, first = np.empty((len(self.left), n)), 0
         for view in range(n_views - 1):
             partners = n_views - 1 - view
             own = slice(first, first + partners)
-            for rows in chunks(n, 2 * partners * COMPONENTS):
+            for rows in chunks(n, 2 * partners * width):
                 part = components[view:, :, rows]
-                gap = self.left[own].reshape(-1, COMPONENTS) @ part[0]
-                gap = gap.reshape(partners, COMPONENTS, -1)
+                gap = self.left[own].reshape(-1, width) @ part[0]
+                gap = gap.reshape(partners, width, -1)
                 gap -= self.right[own] @ part[1:]
                 gap -= self.offset[own]
                 np.einsum("pvn,pvn->pn", gap, gap, out=squares[own, rows])
             first += partners
-        # The floor keeps a chance agreement from being a long tail on the log scale.
-        return np.log(squares + 1e-3)
+        return np.log(squares + self.floor)

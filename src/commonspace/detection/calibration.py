@@ -1,12 +1,13 @@
 """From evidence to p-values, by comparison with normal rows that the models did not see."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
+from commonspace.core.stored import Key, Mask, Matrix, Vector
 from commonspace.detection.agreement import view_pairs
 
 _SHARPNESS = 2.0
@@ -32,14 +33,6 @@ def _kinds(n_views: int) -> np.ndarray:
     return np.repeat(np.eye(2), [n_views, len(view_pairs(n_views))], axis=0)
 
 
-def _strangeness(z: np.ndarray, n_views: int) -> np.ndarray:
-    """A soft maximum of a row's standardised terms, with views and pairs weighing alike."""
-    energy, kinds = np.exp(_SHARPNESS * z.clip(-300, 300)), _kinds(n_views)
-    known = energy == energy
-    means = np.fmax(energy, 0) @ kinds / np.maximum(known @ kinds, 1)
-    return np.log(means[:, 0] + means[:, 1]) / _SHARPNESS
-
-
 def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
     """log10 of the chance that a normal row is as strange, given sorted `normal` values.
 
@@ -60,11 +53,16 @@ def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
 class Calibration:
     """Out-of-fold evidence, standardised term by term."""
 
-    mean: np.ndarray
-    deviation: np.ndarray
-    guarded: np.ndarray  # the views in which no normal row moved a constant column
-    z: np.ndarray  # (rows, terms)
-    complete: np.ndarray  # `_normal` for rows with every view
+    mean: Annotated[Vector, Key("mean")]
+    deviation: Annotated[Vector, Key("deviation")]
+    # The views in which no normal row moved a constant column
+    guarded: Annotated[Mask, Key("guarded")]
+    z: Annotated[Matrix, Key("normal_terms")]  # (rows, terms)
+    complete: Annotated[Vector, Key("normal_strangeness")]  # `_normal` for rows with every view
+    sharpness: Annotated[float, Key("sharpness")] = _SHARPNESS
+    term_limit: Annotated[float, Key("term_limit")] = 300.0  # keeps exponentials finite
+    broken_constant: Annotated[float, Key("moved_constant_penalty")] = _BROKEN_CONSTANT
+    enough_alike: Annotated[int, Key("enough_alike")] = _ENOUGH_ALIKE
 
     @classmethod
     def fit(cls, terms: np.ndarray, moved: np.ndarray) -> Self:
@@ -72,7 +70,8 @@ class Calibration:
         mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(1)
         deviation = np.maximum(deviation, 1e-3)
         z, n_views = (terms - mean) / deviation, moved.shape[1]
-        return cls(mean, deviation, moved.sum(axis=0) == 0, z, _normal(z, np.ones(n_views, bool)))
+        unranked = cls(mean, deviation, moved.sum(axis=0) == 0, z, complete=np.empty(0))
+        return replace(unranked, complete=unranked._normal(np.ones(n_views, bool)))
 
     @property
     def n_rows(self) -> int:
@@ -81,11 +80,11 @@ class Calibration:
 
     def standardised(self, terms: np.ndarray, moved: np.ndarray) -> np.ndarray:
         z = (terms - self.mean) / self.deviation
-        z[:, : len(self.guarded)] += _BROKEN_CONSTANT * (moved & self.guarded)
+        z[:, : len(self.guarded)] += self.broken_constant * (moved & self.guarded)
         return z
 
     def strangeness(self, z: np.ndarray) -> np.ndarray:
-        return _strangeness(z, len(self.guarded))
+        return self._soft_maximum(z, len(self.guarded))
 
     def log_p(self, strangeness: np.ndarray, present: np.ndarray) -> np.ndarray:
         """Each row's place among the normal rows, judged on the same views."""
@@ -95,7 +94,7 @@ class Calibration:
         patterns, kinds = np.unique(np.packbits(present, axis=1), axis=0, return_inverse=True)
         order = np.argsort(kinds, kind="stable")
         for rows in np.split(order, np.bincount(kinds, minlength=len(patterns)).cumsum()[:-1]):
-            result[rows] = _log_tail(strangeness[rows], _normal(self.z, present[rows[0]]))
+            result[rows] = _log_tail(strangeness[rows], self._normal(present[rows[0]]))
         return result
 
     def blame(self, z: np.ndarray) -> np.ndarray:
@@ -105,12 +104,21 @@ class Calibration:
         shared = np.nan_to_num(pairs) @ members / np.maximum(~np.isnan(pairs) @ members, 1)
         return z[:, :n_views] + shared
 
+    def _soft_maximum(self, z: np.ndarray, n_views: int) -> np.ndarray:
+        """A soft maximum of a row's standardised terms, with views and pairs weighing alike."""
+        energy = np.exp(self.sharpness * z.clip(-self.term_limit, self.term_limit))
+        kinds = _kinds(n_views)
+        known = energy == energy
+        means = np.fmax(energy, 0) @ kinds / np.maximum(known @ kinds, 1)
+        return np.log(means[:, 0] + means[:, 1]) / self.sharpness
 
-def _normal(z: np.ndarray, views: np.ndarray) -> np.ndarray:
-    """The sorted strangeness of the normal rows, were they to have only `views`."""
-    usable = np.concatenate([views, _membership(len(views)) @ views == 2])
-    has = ~np.isnan(z[:, : len(views)][:, views])
-    rows = has.all(axis=1)
-    if rows.sum() < min(_ENOUGH_ALIKE, len(z)):  # Too few have them all, so use those with any.
-        rows = has.any(axis=1)
-    return np.sort(_strangeness(z[np.ix_(rows, usable)], int(views.sum())))
+    def _normal(self, views: np.ndarray) -> np.ndarray:
+        """The sorted strangeness of the normal rows, were they to have only `views`."""
+        z = self.z
+        usable = np.concatenate([views, _membership(len(views)) @ views == 2])
+        has = ~np.isnan(z[:, : len(views)][:, views])
+        rows = has.all(axis=1)
+        if rows.sum() < min(self.enough_alike, len(z)):
+            # Too few have them all, so use those with any.
+            rows = has.any(axis=1)
+        return np.sort(self._soft_maximum(z[np.ix_(rows, usable)], int(views.sum())))

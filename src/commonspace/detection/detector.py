@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from commonspace.core.sklearn_private import (
     Constraints,
     Interval,
 )
+from commonspace.core.stored import Key
 from commonspace.core.threads import side_by_side
 from commonspace.core.views import Blocks, ViewSpec
 from commonspace.detection.calibration import Calibration, rows_needed
@@ -62,7 +63,12 @@ class Detector(OutlierMixin, Estimator):
         "random_state": ["random_state"],
     }
     _fitted = "calibration_"
-    n_normal_: int
+
+    n_normal_: Annotated[int, Key("n_normal")]
+    n_empty_cells_: Annotated[int, Key("n_empty_cells")]
+    fillers_: Annotated[list[GapFiller], Key("gap_fillers")]
+    evidence_: Annotated[Evidence, Key("evidence")]
+    calibration_: Annotated[Calibration, Key("calibration")]
 
     def __init__(
         self, views: ViewSpec = None, false_alarm_rate: float = 0.05, random_state: Any = 0

@@ -6,11 +6,12 @@ A term is NaN where the row lacks a view that it needs.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from commonspace.core.caching import Caching
+from commonspace.core.stored import Key
 from commonspace.core.views import Blocks
 from commonspace.detection.agreement import Agreement, Pairs, agreements
 from commonspace.detection.novelty import COMPONENTS, ViewModel, scaling
@@ -31,8 +32,10 @@ def _sample(blocks: Blocks, train: np.ndarray, seed: int) -> Blocks:
 class Evidence(Caching):
     """The models behind every term. One is None if the training rows could not support it."""
 
-    views: list[ViewModel | None]
-    pairs: list[Agreement | None]
+    views: Annotated[list[ViewModel | None], Key("views")]
+    pairs: Annotated[list[Agreement | None], Key("pairs")]
+    n_components: Annotated[int, Key("n_components")] = COMPONENTS
+    pair_floor: Annotated[float, Key("pair_floor")] = 1e-3
 
     @classmethod
     def fit(cls, blocks: Blocks, train: np.ndarray, seed: int) -> Self:
@@ -49,12 +52,12 @@ class Evidence(Caching):
 
     @cached_property
     def _pairs(self) -> Pairs:
-        return Pairs.of(self.pairs)
+        return Pairs.of(self.pairs, self.n_components, self.pair_floor)
 
     def __call__(self, blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
         """The terms, and for each row and view whether a constant column moved."""
         n, n_views = blocks.present.shape
-        components = np.empty((n_views, COMPONENTS, n))
+        components = np.empty((n_views, self.n_components, n))
         terms, moved = np.empty((n_views + len(self.pairs), n)), np.zeros((n, n_views), bool)
         for m, model in enumerate(self.views):
             if model is None:

@@ -1,11 +1,12 @@
 """Filling single empty cells from the training rows that are most alike."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from commonspace.core.rows import Scaler, chunks
+from commonspace.core.stored import Key, Matrix
 
 _DONORS = 500
 _NEIGHBOURS = 3
@@ -15,7 +16,8 @@ _NEIGHBOURS = 3
 class GapFiller:
     """Some of one view's training rows. Their own gaps hold the column's median."""
 
-    donors: np.ndarray
+    donors: Annotated[Matrix, Key("donors")]
+    neighbours: Annotated[int, Key("neighbours")] = _NEIGHBOURS
 
     @classmethod
     def fit(cls, rows: np.ndarray, empty: np.ndarray) -> Self:
@@ -34,7 +36,7 @@ class GapFiller:
             return rows
         scaler = Scaler.fit(self.donors)
         donors, filled = scaler(self.donors), rows.copy()
-        squares, k = donors.T**2, min(_NEIGHBOURS, len(donors))
+        squares, k = donors.T**2, min(self.neighbours, len(donors))
         for part in chunks(len(holed), len(donors)):
             index = holed[part]
             # Squared distances over the cells that a row has, less a constant for that row.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from commonspace.core.caching import Caching
 from commonspace.core.kernels import Kernel, KernelMap
 from commonspace.core.rbf import Similarities, rbf_by_products
 from commonspace.core.rows import Distinct, Scaler, chunks, mean_and_deviation, squared_lengths
+from commonspace.core.stored import Integers, Key
 
 COMPONENTS = 20
 _WIDTH = 4.0  # 2σ² as a multiple of the mean squared distance between rows
@@ -30,9 +31,14 @@ def scaling(rows: np.ndarray, train: np.ndarray) -> tuple[Scaler, np.ndarray]:
 class ViewModel(Caching):
     """One view's normal rows: their centre, and their leading kernel principal components."""
 
-    scaler: Scaler
-    constant: np.ndarray  # the columns that never moved
-    kernel_map: KernelMap
+    scaler: Annotated[Scaler, Key("scaler")]
+    constant: Annotated[Integers, Key("constant_columns")]  # the columns that never moved
+    kernel_map: Annotated[KernelMap, Key("kernel_map")]
+    n_components: Annotated[int, Key("n_components")] = COMPONENTS
+    residual_floor: Annotated[float, Key("residual_floor")] = 2e-5
+    distance_floor: Annotated[float, Key("distance_floor")] = 2.5e-4
+    move_tolerance: Annotated[float, Key("move_tolerance")] = 1e-7
+    value_limit: Annotated[float, Key("value_limit")] = 1e100  # keeps squares finite
 
     @classmethod
     def fit(
@@ -56,33 +62,36 @@ class ViewModel(Caching):
     def moved(self, rows: np.ndarray) -> np.ndarray:
         """Whether a row differs in a column that was constant, by more than float32 rounding."""
         value = self.scaler.mean[self.constant]
-        return (np.abs(rows[:, self.constant] - value) > 1e-7 * np.abs(value)).any(axis=1)
+        tolerance = self.move_tolerance * np.abs(value)
+        return (np.abs(rows[:, self.constant] - value) > tolerance).any(axis=1)
 
     @cached_property
     def _affine(self) -> tuple[Similarities, np.ndarray, np.ndarray]:
         """From kernel values to the components and, last, the squared distance from the mean."""
         own = self.kernel_map
-        matrix = np.zeros((COMPONENTS + 1, len(own.landmarks)))
+        matrix = np.zeros((self.n_components + 1, len(own.landmarks)))
         matrix[: own.basis.shape[1]], matrix[-1] = own.basis.T, -2 * own.weights
         offset = -matrix @ own.mean
         offset[-1] = 1 + own.mean @ own.weights
         return rbf_by_products(own.kernel.gamma, own.landmarks), matrix, offset[:, None]
 
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' components, as (`COMPONENTS`, rows) with zeros to fill, and their strangeness.
+        """The rows' components, as (components, rows) with zeros to fill, and their strangeness.
 
         The residual off the components is the sharper sign, but it saturates. The distance from
         the centre does not, so a row far from everything is always strange.
         """
         points = _scaled(self.scaler, rows)
-        lengths = squared_lengths(points.clip(-1e100, 1e100, out=points))
+        lengths = squared_lengths(points.clip(-self.value_limit, self.value_limit, out=points))
         similarities, matrix, offset = self._affine
         values = np.empty((len(matrix), len(rows)))
         for part in chunks(len(rows), matrix.shape[1]):
             np.add((similarities(points[part]) @ matrix.T).T, offset, out=values[:, part])
         residual = np.maximum(values[-1] - squared_lengths(values[:-1].T), 0)
         distance = self.kernel_map.kernel.gamma * lengths
-        return values[:-1], np.log((residual + 2e-5) * (distance + 2.5e-4))
+        return values[:-1], np.log(
+            (residual + self.residual_floor) * (distance + self.distance_floor)
+        )
 
 
 def _scaled(scaler: Scaler, rows: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +19,10 @@ from commonspace.core.sklearn_private import (
     Interval,
     check_parameters,
 )
+from commonspace.core.stored import Key, Labels
 from commonspace.core.threads import threads_for
-from commonspace.core.views import Blocks, Views, ViewSpec, average
-from commonspace.discriminant.solution import Solution, Solved, solve
+from commonspace.core.views import Blocks, ViewSpec, average
+from commonspace.discriminant.solution import Cutoffs, Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
 
 
@@ -68,7 +69,14 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         "ridge": [Interval(Real, 0, None, closed="left")],
     }
     _fitted = "statistics_"
-    views_: Views
+
+    classes_: Annotated[Labels, Key("classes")]
+    sample_shape_: Annotated[tuple[int, ...], Key("sample_shape")]
+    statistics_: Annotated[list[Statistics], Key("statistics")]
+    cutoffs_: Annotated[Cutoffs, Key("cutoffs")]
+    cache_: Annotated[list[Solved | None], Key("view_solutions")]
+    solved_for_: Annotated[tuple[float, int | None], Key("solved_for")]  # ridge, n_components
+    solution_: Annotated[Solution | None, Key("solution")]
 
     def __init__(
         self, views: ViewSpec = None, n_components: int | None = None, ridge: float = 0.01
@@ -172,14 +180,15 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     def _begin(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Take the first rows. Callers use a scratch model, in case they are refused."""
         blocks = read_training(self, X, self.views, images=True)
-        self.sample_shape_: tuple[int, ...] = blocks.arrays[0].shape[2:]
+        self.sample_shape_ = blocks.arrays[0].shape[2:]
         self.classes_, positions = encode_labels(y, len(blocks.present))
         width = self.sample_shape_[0] if self.sample_shape_ else 1
         self.statistics_ = [
             Statistics.empty(a.shape[1], len(self.classes_), width) for a in blocks.arrays
         ]
-        self.cache_: list[Solved | None] = [None] * len(self.views_)
-        self.solved_for_: tuple[float, int | None] = (self.ridge, self.n_components)
+        self.cutoffs_ = Cutoffs()
+        self.cache_ = [None] * len(self.views_)
+        self.solved_for_ = (self.ridge, self.n_components)
         return self._update(blocks, self.classes_[positions], +1)
 
     def _read(self, X: ArrayLike) -> Blocks:
@@ -226,7 +235,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     def _commit(self, classes: np.ndarray, statistics: Sequence[Any], cache: Sequence[Any]) -> None:
         """Take on a new state, less any class that has emptied. Nothing here can fail."""
         self.classes_, self.statistics_, self.cache_ = classes, list(statistics), list(cache)
-        self.solution_: Solution | None = None
+        self.solution_ = None
         left = classes[np.any([view.counts for view in statistics], axis=0)]
         (self.statistics_, self.cache_), self.classes_ = self._laid_out_for(left), left
 
@@ -244,7 +253,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         if self.solution_ is None:
             require_two_classes(self.classes_)
             with threads_for(max(len(view.means) for view in self.statistics_) ** 3 * 3):
-                self.solution_ = solve(self.statistics_, self.cache_, *wanted)
+                self.solution_ = solve(self.statistics_, self.cache_, *wanted, self.cutoffs_)
         return self.solution_
 
     def _project(self, blocks: Blocks) -> list[np.ndarray]:

@@ -4,15 +4,19 @@ Deviations are passed as `D`, of shape (features, columns), and their scatter is
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import scipy.linalg
 
+from commonspace.core.stored import Key, Matrix
+
 
 @dataclass(frozen=True)
 class Scatter:
-    values: np.ndarray
-    thin: bool  # whether the scatter is `values @ values.T`, or `values` itself
+    values: Annotated[Matrix, Key("values")]
+    # Whether the scatter is `values @ values.T`, or `values` itself
+    thin: Annotated[bool, Key("is_factor")]
 
     @classmethod
     def empty(cls, features: int) -> "Scatter":

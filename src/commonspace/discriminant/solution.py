@@ -11,6 +11,7 @@ U_j : B_j with each class divided by the root of its count over all views
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import scipy.linalg
@@ -18,40 +19,50 @@ import scipy.sparse.linalg
 
 from commonspace.core.axes import leading_vectors
 from commonspace.core.errors import InfeasibleSettingError
+from commonspace.core.stored import Key, Matrix, Tensor, Vector
 from commonspace.discriminant.statistics import Statistics
 
-_LEAST_RIDGE = 1e-10
-_NEGLIGIBLE = 1e-12
 _LARGEST_DENSE_PROBLEM = 1500
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """The limits that keep the solution finite. A model keeps its own, since it solves lazily."""
+
+    least_ridge: Annotated[float, Key("least_ridge")] = 1e-10
+    least_scatter: Annotated[float, Key("least_scatter")] = 1e-300  # of a varying feature
+    least_ratio: Annotated[float, Key("least_ratio")] = 1e-12  # the least `ρ` that counts
+    greatest_ratio: Annotated[float, Key("greatest_ratio")] = 1 - 1e-15
 
 
 @dataclass(frozen=True)
 class Solved:
     """`T⁻¹ B` and `Bᵀ T⁻¹ B` of one view, which hold until its own samples change."""
 
-    H: np.ndarray
-    P: np.ndarray
+    H: Annotated[Matrix, Key("solved_sums")]
+    P: Annotated[Matrix, Key("class_products")]
 
 
 @dataclass(frozen=True)
 class Solution:
-    components: list[np.ndarray]  # (n_components, features) for each view
-    offsets: list[np.ndarray]  # (n_components, width) each view's mean, projected
-    class_centres: np.ndarray  # (classes, n_components, width)
-    eigenvalues: np.ndarray
+    components: Annotated[list[Matrix], Key("components")]  # (n_components, features) for each view
+    # (n_components, width) each view's mean, projected
+    offsets: Annotated[list[Matrix], Key("offsets")]
+    class_centres: Annotated[Tensor, Key("class_centres")]  # (classes, n_components, width)
+    eigenvalues: Annotated[Vector, Key("eigenvalues")]
 
 
 class _View:
     """One view's centred class means, and its total scatter with a unit diagonal."""
 
-    def __init__(self, statistics: Statistics, ridge: float) -> None:
-        self._within, self._ridge = statistics.within, max(ridge, _LEAST_RIDGE)
+    def __init__(self, statistics: Statistics, ridge: float, cutoffs: Cutoffs) -> None:
+        self._within, self._ridge = statistics.within, max(ridge, cutoffs.least_ridge)
         self._roots = np.repeat(np.sqrt(statistics.counts), statistics.means.shape[2])
         between = statistics.means - statistics.centre[:, None]
         self._between = between.reshape(len(between), -1)
         self._between *= self._roots
         total = self._within.diagonal + np.vecdot(self._between, self._between)
-        varying = total > statistics.noise + 1e-300
+        varying = total > statistics.noise + cutoffs.least_scatter
         self.scale = np.where(varying, np.where(varying, total, 1) ** -0.5, 0)[:, None]
 
     def whitened(self, weights: np.ndarray, out: np.ndarray) -> np.ndarray:
@@ -87,11 +98,11 @@ class _View:
 
 
 def _by_classes(
-    solved: Sequence[Solved], weights: np.ndarray, count: int
+    solved: Sequence[Solved], weights: np.ndarray, count: int, cutoffs: Cutoffs
 ) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """`ρ`, each `W_j` with `Wᵀ T W = 1`, and `Uᵀ W`; from `P`."""
     rho, z = leading_vectors(weights[:, None] * sum(view.P for view in solved) * weights, count)
-    roots = np.sqrt(np.maximum(rho, _NEGLIGIBLE))
+    roots = np.sqrt(np.maximum(rho, cutoffs.least_ratio))
     return rho, [view.H @ (weights[:, None] * z / roots) for view in solved], z * roots
 
 
@@ -114,7 +125,11 @@ def _by_features(
 
 
 def solve(
-    statistics: Sequence[Statistics], cache: list[Solved | None], ridge: float, wanted: int | None
+    statistics: Sequence[Statistics],
+    cache: list[Solved | None],
+    ridge: float,
+    wanted: int | None,
+    cutoffs: Cutoffs,
 ) -> Solution:
     """The projections, scaled so that `Wᵀ S W = 1`. Gaps in `cache` may get filled."""
     (_, classes, width), features = statistics[0].means.shape, sum(len(s.means) for s in statistics)
@@ -122,18 +137,20 @@ def solve(
     count = wanted or classes - 1
     if classes * width <= features:
         cache[:] = [
-            old or _View(s, ridge).solved() for s, old in zip(statistics, cache, strict=True)
+            old or _View(s, ridge, cutoffs).solved()
+            for s, old in zip(statistics, cache, strict=True)
         ]
-        rho, Ws, sums = _by_classes(list(filter(None, cache)), weights, count)
+        rho, Ws, sums = _by_classes(list(filter(None, cache)), weights, count, cutoffs)
     else:
-        rho, Ws, sums = _by_features([_View(view, ridge) for view in statistics], weights, count)
-    rank = np.count_nonzero(rho > _NEGLIGIBLE)
+        views = [_View(view, ridge, cutoffs) for view in statistics]
+        rho, Ws, sums = _by_features(views, weights, count)
+    rank = np.count_nonzero(rho > cutoffs.least_ratio)
     if rank < (wanted or 1):
         raise InfeasibleSettingError(
             f"n_components={wanted or 1} is too large: the means of these {classes} classes differ "
             f"in only {rank} direction(s), over {features} feature(s)."
         )
-    rho, sums = np.minimum(rho[:rank], 1 - 1e-15), sums[:, :rank]
+    rho, sums = np.minimum(rho[:rank], cutoffs.greatest_ratio), sums[:, :rank]
     factor = np.sign(sums[np.abs(sums).argmax(axis=0), range(rank)]) / np.sqrt(1 - rho)
     components = [np.ascontiguousarray((W[:, :rank] * factor).T) for W in Ws]
     centres = (weights[:, None] * sums * factor).reshape(classes, width, rank).transpose(0, 2, 1)

@@ -6,10 +6,12 @@ place, so a refused update cannot leave half of itself behind.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from commonspace.core.caching import Caching
+from commonspace.core.stored import Integers, Key, Matrix, Tensor, Vector
 from commonspace.discriminant.scatter import Scatter
 
 _ROUNDING = 1e-12
@@ -17,11 +19,15 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Statistics(Caching):
-    counts: np.ndarray  # (classes,)
-    means: np.ndarray  # (features, classes, width), less `origin`; zero for an empty class
-    within: Scatter
-    origin: np.ndarray  # (features, width) near the data, so that an offset costs no digits
-    peak: np.ndarray  # (features,) the most scatter ever held, which sets the level of rounding
+    counts: Annotated[Integers, Key("counts")]  # (classes,)
+    # (features, classes, width), less `origin`; zero for an empty class
+    means: Annotated[Tensor, Key("means")]
+    within: Annotated[Scatter, Key("within_scatter")]
+    # (features, width) near the data, so that an offset costs no digits
+    origin: Annotated[Matrix, Key("origin")]
+    # (features,) the most scatter ever held, which sets the level of rounding
+    peak: Annotated[Vector, Key("peak_scatter")]
+    rounding: Annotated[float, Key("rounding")] = _ROUNDING  # as a share of `peak`
 
     @classmethod
     def empty(cls, features: int, classes: int, width: int) -> "Statistics":
@@ -42,7 +48,7 @@ class Statistics(Caching):
     @property
     def noise(self) -> np.ndarray:
         """For each feature, the scatter that could be rounding alone."""
-        return _ROUNDING * self.peak
+        return self.rounding * self.peak
 
     def with_classes(self, positions: np.ndarray) -> "Statistics":
         """The classes at `positions`, where -1 is a new and empty one."""
@@ -78,7 +84,7 @@ class Statistics(Caching):
 
         if sign < 0:
             if not counts.any():
-                return self.empty(features, len(counts), width)
+                return replace(self.empty(features, len(counts), width), rounding=self.rounding)
             within = self.within.minus(D, gaps)
             lost = np.einsum("ij,ij->i", D, D) + np.einsum("ij,ij->i", gaps, gaps)
             if (self.within.diagonal - lost < -1e6 * self.noise - 1e-300).any():
@@ -86,7 +92,7 @@ class Statistics(Caching):
             return replace(self, counts=counts, means=means, within=within)
         within = self.within.plus(D, gaps)
         held = within.diagonal + np.einsum("icw,icw->ic", means, means) @ counts
-        return Statistics(counts, means, within, origin, np.maximum(self.peak, held))
+        return Statistics(counts, means, within, origin, np.maximum(self.peak, held), self.rounding)
 
 
 def _deviations(

@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from commonspace.core.sklearn_private import (
     Interval,
     StrOptions,
 )
+from commonspace.core.stored import Key
 
 
 def weight_bound(C: float | None, nu: float, n_points: float) -> float:
@@ -42,7 +43,7 @@ class SphereEstimator(OutlierMixin, Estimator):
     }
 
     _fitted = "offset_"
-    offset_: float
+    offset_: Annotated[float, Key("offset")]
 
     @property
     def radius_(self) -> float:

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
 from commonspace.core.estimator import read, read_training
-from commonspace.core.kernels import project_views
+from commonspace.core.kernels import ViewMap, project_views
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
     Constraints,
     Interval,
     StrOptions,
 )
+from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.core.views import ViewSpec
 from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.decisions import check_decision, decide
@@ -36,6 +37,13 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
 
     views: ViewSpec = None
     decision: Hashable = "and"
+
+    maps_: Annotated[list[ViewMap], Key("maps")]
+    components_: Annotated[list[Matrix], Key("components")]
+    center_: Annotated[Vector, Key("centre")]
+    dual_coef_: Annotated[Matrix, Key("dual_coef")]
+    objective_history_: Annotated[Vector, Key("objective_history")]
+    n_iter_: Annotated[int, Key("n_iter")]
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Describe the rows of `X`, which are all of the target class."""

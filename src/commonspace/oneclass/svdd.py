@@ -1,14 +1,16 @@
 """Support vector data description."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from commonspace.core.errors import StateError
 from commonspace.core.estimator import read, read_training
 from commonspace.core.kernels import Kernel, leading_eigenpairs
 from commonspace.core.rows import Distinct, Scaler, chunks
+from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.oneclass.base import SphereEstimator, weight_bound
 from commonspace.solvers.sphere.explicit import boundary, smallest_sphere, squared_distances_from
 from commonspace.solvers.sphere.reference import reference_weights, solve_reference
@@ -48,6 +50,15 @@ class SVDD(SphereEstimator):
     offset_ : float
         `-radius_**2`.
     """
+
+    scaler_: Annotated[Scaler, Key("scaler")]
+    dual_coef_: Annotated[Vector, Key("dual_coef")]
+    # The linear kernel has a centre, and any other has the four attributes after it.
+    center_: Annotated[Vector, Key("centre", optional=True)]
+    kernel_: Annotated[Kernel, Key("kernel", optional=True)]
+    support_points_: Annotated[Matrix, Key("support_points", optional=True)]
+    support_weights_: Annotated[Vector, Key("support_weights", optional=True)]
+    squared_norm_: Annotated[float, Key("squared_norm", optional=True)]
 
     def __init__(
         self,
@@ -99,6 +110,15 @@ class SVDD(SphereEstimator):
         for part in chunks(len(points), len(self.support_points_)):
             pull[part] = similarities(points[part]) @ self.support_weights_
         return 2 * pull - self.kernel_.diagonal(points) - self.squared_norm_
+
+    def _check_restored(self) -> None:
+        kernel_parts = ("kernel_", "support_points_", "support_weights_", "squared_norm_")
+        is_linear = hasattr(self, "center_")
+        if any(hasattr(self, name) == is_linear for name in kernel_parts):
+            raise StateError(
+                "fitted should have either the key 'centre', or all of 'kernel', "
+                "'support_points', 'support_weights' and 'squared_norm'."
+            )
 
 
 def _cached_sphere(kernel: Kernel, points: np.ndarray, bounds: np.ndarray) -> KernelSphere:
