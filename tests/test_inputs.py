@@ -9,13 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, stack_views
 from commonspace.core.rows import Distinct
+from commonspace.core.sklearn_private import check_parameters
 from commonspace.core.views import Views, split
 from conftest import correlated_views
 
@@ -171,3 +174,45 @@ def test_complete_rows_are_classified_alike_beside_one_that_lacks_a_view(rng, ki
     holed = X + offset
     holed[0, :4] = np.nan
     assert np.array_equal(model.predict(holed)[1:], model.predict(X + offset)[1:])
+
+
+def with_one_more_parameter(parent):
+    class Child(parent):
+        def __init__(self, lambda_=1.0):
+            super().__init__()
+            self.lambda_ = lambda_
+
+    return Child
+
+
+@pytest.mark.parametrize("parent", [SVDD, SSVDD, MSSVDD, CFA, SupCFA, MvDA, Detector])
+def test_a_subclass_with_a_parameter_of_its_own_fits_as_its_parent_does(X, parent):
+    y, method = np.arange(len(X)) % 2, "transform" if parent is CFA else "predict"
+    child = clone(with_one_more_parameter(parent)(lambda_=3.0)).fit(X, y).fit(X, y)
+    assert child.get_params() == {"lambda_": 3.0}
+    assert np.array_equal(getattr(child, method)(X), getattr(parent().fit(X, y), method)(X))
+
+
+def test_a_subclass_of_mvda_takes_every_update(X):
+    y, results = np.arange(len(X)) % 2, []
+    for model in with_one_more_parameter(MvDA)(), MvDA():
+        model.partial_fit(X[:10, :3], y[:10]).partial_fit(X[10:, :3], y[10:])
+        model.add_views(X[:, 3:], y).remove_samples(X[:2], y[:2]).remove_views(0)
+        results.append(model.transform(X[:, 3:]))
+    assert np.array_equal(*results)
+
+
+def test_a_subclass_inherits_the_checks_of_its_parents_parameters(X):
+    class Plain(MSSVDD):
+        pass
+
+    with pytest.raises(ValueError, match="'nu' parameter of Plain"):
+        Plain(nu=2).fit(X)
+
+
+def test_any_estimators_parameters_can_be_checked_without_a_fit():
+    for valid in MSSVDD(), SVC(), BaseEstimator():
+        check_parameters(valid)
+    for invalid in MSSVDD(C=-1), SVC(C=-1):
+        with pytest.raises(ValueError, match="'C' parameter"):
+            check_parameters(invalid)

@@ -14,7 +14,7 @@ from commonspace.core.sklearn_private import (
     StrOptions,
     check_parameters,
 )
-from commonspace.core.stored import Key, Labels
+from commonspace.core.stored import Key, Labels, stored_attributes
 from commonspace.core.views import Blocks, Views, ViewSpec, as_table, split, split_training
 
 KERNEL_CONSTRAINTS: Constraints = {
@@ -44,8 +44,10 @@ class Estimator(ConstrainedParameters, BaseEstimator):
     def _start_fit(self) -> None:
         """Check the parameters, and drop any earlier model."""
         check_parameters(self)
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        # Only declared attributes go: a subclass may have a parameter such as `lambda_`.
+        for name in stored_attributes(type(self)):
+            if name in vars(self):
+                delattr(self, name)
 
     def _check_restored(self) -> None:
         """Raise a `StateError` if restored attributes, each valid alone, do not fit together."""

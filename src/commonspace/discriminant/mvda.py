@@ -1,6 +1,7 @@
 """Multi-view discriminant analysis, batch and incremental, on vectors and on images."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, Self
 
@@ -87,7 +88,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._start_fit()
-        model = MvDA(**self.get_params())._begin(X, y)
+        model = copy(self)._begin(X, y)
         model._solution()
         self.__dict__.update(vars(model))
         return self
@@ -101,7 +102,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         if self.__sklearn_is_fitted__():
             return self._update(self._read(X), y, +1)
         check_parameters(self)
-        self.__dict__.update(vars(MvDA(**self.get_params())._begin(X, y)))
+        self.__dict__.update(vars(copy(self)._begin(X, y)))
         return self
 
     def remove_samples(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -178,7 +179,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         return self._solution().eigenvalues
 
     def _begin(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Take the first rows. Callers use a scratch model, in case they are refused."""
+        """Take the first rows. Callers use a copy of the model, in case they are refused."""
         blocks = read_training(self, X, self.views, images=True)
         self.sample_shape_ = blocks.arrays[0].shape[2:]
         self.classes_, positions = encode_labels(y, len(blocks.present))
