@@ -54,8 +54,7 @@ def from_state(kind: type[Estimator], state: Any) -> Estimator:
 
 def _own_names(estimator: Estimator) -> set[str]:
     """The attributes that have a place of their own in the state."""
-    kind: type = type(estimator)
-    return {*estimator.get_params(deep=False), *stored_attributes(kind), OUTPUT_CONFIG}
+    return {*estimator.get_params(deep=False), *stored_attributes(type(estimator)), OUTPUT_CONFIG}
 
 
 def _is_code(kind: type, name: str) -> bool:

@@ -17,7 +17,6 @@ and a restored model takes the stored value.
 import inspect
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -54,7 +53,6 @@ Labels = Annotated[np.ndarray, _ArrayOf(np.generic, 1)]
 _ACCEPTED: dict[type, Any] = {float: Real, int: Integral, bool: (bool, np.bool_)}
 
 
-@cache
 def stored_attributes(owner: type) -> dict[str, tuple[Key, Any]]:
     """The key and the type of each attribute that a class stores, inherited ones included."""
     found = {}
@@ -74,10 +72,9 @@ def stored_attributes(owner: type) -> dict[str, tuple[Key, Any]]:
 
 def to_plain(instance: object) -> dict[str, Any]:
     """The stored attributes by key, as dicts, lists, numbers and text. Arrays are not copied."""
-    owner: type = type(instance)
     return {
         key.name: _plain_value(getattr(instance, name))
-        for name, (key, _) in stored_attributes(owner).items()
+        for name, (key, _) in stored_attributes(type(instance)).items()
         if not key.optional or hasattr(instance, name)
     }
 
