@@ -55,7 +55,7 @@ def principal_axes(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return axes[singular**2 > _NEGLIGIBLE * singular[0] ** 2]
 
 
-def completed(axes: np.ndarray, count: int) -> np.ndarray:
+def extend_basis(axes: np.ndarray, count: int) -> np.ndarray:
     """The first `count` of `axes`, topped up from the coordinate axes if they are fewer."""
     while len(axes) < count:
         outside = 1 - (axes**2).sum(axis=0)

@@ -238,6 +238,6 @@ def project_views(
 ) -> list[np.ndarray]:
     """Each view's rows in the common space; NaN where a row lacks the view."""
     return [
-        blocks.spread(m, view_map.project(blocks.rows_with(m), projection))
+        blocks.padded(m, view_map.project(blocks.rows_with(m), projection))
         for m, (view_map, projection) in enumerate(zip(maps, projections, strict=True))
     ]

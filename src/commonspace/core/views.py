@@ -127,7 +127,7 @@ class Blocks:
     def take(self, rows: np.ndarray | slice) -> "Blocks":
         return Blocks([array[rows] for array in self.arrays], self.present[rows])
 
-    def spread(self, view: int, values: np.ndarray) -> np.ndarray:
+    def padded(self, view: int, values: np.ndarray) -> np.ndarray:
         """Undo `rows_with` on results: NaN in the rows that lack the view."""
         if len(values) == len(self.present):
             return values

@@ -47,7 +47,7 @@ class Evidence(Caching):
             if train[has].any():
                 own = scaling(blocks.rows_with(m), train[has])
                 views[m], features = ViewModel.fit(*own, sample.rows_with(m))
-                components[m] = sample.spread(m, features.T).T
+                components[m] = sample.padded(m, features.T).T
         return cls(views, agreements(components, sample.present) if n_views > 1 else [])
 
     @cached_property
@@ -64,7 +64,7 @@ class Evidence(Caching):
                 components[m], terms[m] = np.nan, np.nan
                 continue
             features, term = model(blocks.rows_with(m))
-            components[m], terms[m] = blocks.spread(m, features.T).T, blocks.spread(m, term)
+            components[m], terms[m] = blocks.padded(m, features.T).T, blocks.padded(m, term)
             if len(model.constant):
                 moved[:, m] = model.moved(blocks.arrays[m])
         terms[n_views:] = self._pairs(components)

@@ -263,7 +263,7 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
             X = _samples(blocks, m)
             projected = Q @ X if X.shape[2] > 1 else (X[:, :, 0] @ Q.T)[:, :, None]
             projected -= solution.offsets[m]
-            points.append(blocks.spread(m, projected))
+            points.append(blocks.padded(m, projected))
         return points
 
     def __sklearn_tags__(self) -> Tags:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from commonspace.core.axes import completed, first_large_entries, orient, principal_axes
+from commonspace.core.axes import extend_basis, first_large_entries, orient, principal_axes
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import WIDE, Distinct
@@ -76,7 +76,7 @@ class Problem:
                 axes = principal_axes(features[m], counts[m])
             if turned:
                 needed = min(max(n_components or 0, DEFAULT_COMPONENTS), axes.shape[1])
-                basis = completed(axes, max(len(axes), needed))
+                basis = extend_basis(axes, max(len(axes), needed))
                 basis *= np.sign(first_large_entries(basis))[:, None]
                 self._bases.append(basis)
                 features[m], axes = features[m] @ basis.T, np.eye(len(axes), len(basis))
@@ -128,7 +128,7 @@ class Problem:
         if d > (known := len(self._oriented[0])):
             for m, axes in enumerate(self._axes):
                 rows, own, _ = points.view(m)
-                more = orient(completed(axes, d)[known:], rows, points.counts[own])
+                more = orient(extend_basis(axes, d)[known:], rows, points.counts[own])
                 self._oriented[m] = np.vstack([self._oriented[m], more])
         return [axes[:d] for axes in self._oriented]
 

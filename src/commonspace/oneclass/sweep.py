@@ -77,7 +77,7 @@ def sweep(
     alike: dict[bytes, tuple[Problem, list[Any]]] = {}
     for shaping, plan in plans.items():
         problem = Problem(training, views, **dict(zip(SHAPING, shaping, strict=True)))
-        features = [test.spread(m, f(test.rows_with(m))) for m, f in enumerate(problem.maps)]
+        features = [test.padded(m, f(test.rows_with(m))) for m, f in enumerate(problem.maps)]
         alike.setdefault(problem.digest(), (problem, []))[1].append((plan, features))
 
     scores = np.full((len(views), len(settings), len(X_test)), np.nan)

@@ -45,7 +45,7 @@ def _blocks(data: Dataset) -> Blocks:
 
 def _mapped(data: Dataset, maps: Sequence[ViewMap]) -> Dataset:
     blocks = _blocks(data)
-    arrays = (blocks.spread(m, view_map(blocks.rows_with(m))) for m, view_map in enumerate(maps))
+    arrays = (blocks.padded(m, view_map(blocks.rows_with(m))) for m, view_map in enumerate(maps))
     return Dataset.of(dict(zip(data.views, arrays, strict=True)), data.y)
 
 
