@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from commonspace.datasets.images import from_folder
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -14,6 +13,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from commonspace import MvDA, load, save
 from commonspace.core.errors import InputError
+from commonspace.datasets.labelled import from_folder
 from commonspace.discriminant import solution
 from commonspace.studies.discriminant.task import held_bytes
 from dense_mvda import DenseMvDA

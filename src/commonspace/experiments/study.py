@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from commonspace.core.errors import InputError
+from commonspace.core.sklearn_private import check_parameters
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.settings import Candidate, expand
 from commonspace.experiments.splits import Split, make_splits
@@ -114,6 +115,4 @@ def _check_values(estimator: BaseEstimator, candidates: list[Candidate]) -> None
                 values[name].append(value)
     for name, tried in values.items():
         for value in tried:
-            model = clone(estimator).set_params(**{name: value})
-            if hasattr(model, "_parameter_constraints"):
-                model._validate_params()
+            check_parameters(clone(estimator).set_params(**{name: value}))

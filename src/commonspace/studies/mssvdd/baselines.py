@@ -1,6 +1,6 @@
 """scikit-learn's estimators with the scaling and the parameter names of ours."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
@@ -9,16 +9,17 @@ from sklearn.svm import OneClassSVM
 from commonspace.core.estimator import KERNEL_CONSTRAINTS
 from commonspace.core.kernels import Kernel
 from commonspace.core.rows import Scaler
+from commonspace.core.sklearn_private import ConstrainedParameters, Constraints
 
 
-class OCSVM(OutlierMixin, BaseEstimator):
+class OCSVM(ConstrainedParameters, OutlierMixin, BaseEstimator):
     """`OneClassSVM` on standardised features.
 
     With the linear kernel they are scaled but not centred: that model separates the rows from
     the origin, and centring would leave it nothing to separate.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = KERNEL_CONSTRAINTS
+    _constraints: ClassVar[Constraints] = KERNEL_CONSTRAINTS
 
     def __init__(
         self,
