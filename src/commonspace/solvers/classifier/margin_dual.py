@@ -32,17 +32,17 @@ def _ascend(
     C1: float,
     h: float,
 ) -> None:
-    every = len(P) - 1
+    n_classes = len(P) - 1
     for i in order:
         k, margin = labels[i], 0.0
         for j in range(F.shape[1]):
-            margin += F[i, j] * (4.0 * P[k, j] + (every - 4.0) * P[every, j])
-        best = min(max(alpha[i] + (h - margin) / curvature[i], 0.0), C1)
-        if best != alpha[i]:
-            change, alpha[i] = best - alpha[i], best
+            margin += F[i, j] * (4.0 * P[k, j] + (n_classes - 4.0) * P[n_classes, j])
+        optimum = min(max(alpha[i] + (h - margin) / curvature[i], 0.0), C1)
+        if optimum != alpha[i]:
+            change, alpha[i] = optimum - alpha[i], optimum
             for j in range(F.shape[1]):
                 P[k, j] += change * F[i, j]
-                P[every, j] += change * F[i, j]
+                P[n_classes, j] += change * F[i, j]
 
 
 def solve_dual(

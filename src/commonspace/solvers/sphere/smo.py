@@ -96,13 +96,13 @@ def _exchange(
             slope = high - g[j]
             curvature = max(diagonal[i] + diagonal[j] - 2.0 * row[j], flat)
             gain[j] = slope * slope / curvature if (slope > tolerance) & (alpha[j] > 0.0) else 0.0
-        k, best = -1, 0.0
+        k, best_gain = -1, 0.0
         for j in range(n):
-            if gain[j] > best:
-                k, best = j, gain[j]
+            if gain[j] > best_gain:
+                k, best_gain = j, gain[j]
         if k < 0:
             break
-        step = min(0.5 * best / (high - g[k]), alpha[k], bounds[i] - alpha[i])
+        step = min(0.5 * best_gain / (high - g[k]), alpha[k], bounds[i] - alpha[i])
         alpha[i] = bounds[i] if step == bounds[i] - alpha[i] else alpha[i] + step
         alpha[k] -= step
         other = K[k]
@@ -132,12 +132,12 @@ def _shrink(g: np.ndarray, rising: np.ndarray, falling: np.ndarray, size: int) -
 def kernel_sphere(block: Block, diagonal: np.ndarray, bounds: np.ndarray) -> KernelSphere:
     """Solve kernel SVDD without ever holding the whole kernel matrix."""
     n = len(bounds)
-    rows, nothing = KernelRows(block, n), np.zeros(n, bool)
+    rows, keep_none = KernelRows(block, n), np.zeros(n, bool)
     sample = np.arange(0, n, max(1, n // int(np.sqrt(n))))
-    mean_row = rows.combine(sample, np.full(len(sample), 1 / len(sample)), nothing)
+    mean_row = rows.combine(sample, np.full(len(sample), 1 / len(sample)), keep_none)
     alpha = load_furthest(diagonal - 2 * mean_row, bounds)
     support = np.flatnonzero(alpha)
-    g = diagonal - 2 * rows.combine(support, alpha[support], nothing)
+    g = diagonal - 2 * rows.combine(support, alpha[support], keep_none)
     size = int(np.clip(len(support), 96, _LARGEST_BLOCK // 2))
     rounding = 1e-14 * np.abs(diagonal).max() + 1e-300
 
