@@ -61,6 +61,14 @@ def test_the_defaults_are_screened_throughout(rng, verdicts, setting):
     assert len(verdicts) > model.n_iter_ / 2 and np.mean(verdicts) > 0.7
 
 
+def test_a_large_fit_projects_its_start_once(rng, monkeypatch):
+    calls = []
+    for module in subspace, screening:
+        monkeypatch.setattr(module, "project", lambda *args: calls.append(layout.project(*args)))
+    MSSVDD(WIDTHS, 3, regularizer="omega4", max_iter=4).fit(correlated_views(rng, 800, WIDTHS))
+    assert len(calls) == 1 + 4
+
+
 def test_a_view_that_is_wholly_inside_can_be_screened_away(rng, verdicts):
     X = correlated_views(rng, 900, WIDTHS) * np.repeat([1e-3, 1, 1], WIDTHS)
     X -= X.mean(axis=0)
@@ -101,20 +109,22 @@ def test_wide_views_agree_with_the_literal_form(rng, regularizer):
 def test_carried_points_stay_where_projecting_puts_them(
     rng, monkeypatch, variant, regularizer, beta, sigma
 ):
-    errors, descend = [], subspace._descend
+    errors, solve = [], subspace.DirectSVDD.solve
 
-    def checked(points, state, *arguments):
-        if current := descend(points, state, *arguments):
+    def checked(svdd, Y_is_current):
+        points, state, *_ = svdd.stage
+        if Y_is_current:
             for rows, own, columns in map(points.view, range(2)):
                 gap = state.Y[:, own] - state.Q[:, columns] @ rows.T
                 errors.append(np.abs(gap).max() / np.linalg.norm(rows, axis=1).max())
-        return current
+        return solve(svdd, Y_is_current)
 
-    monkeypatch.setattr(subspace, "_descend", checked)
-    monkeypatch.setattr(subspace, "_iterate", subspace._iterate.py_func)
+    monkeypatch.setattr(subspace.DirectSVDD, "solve", checked)
+    monkeypatch.setattr(subspace, "_alternate_compiled", subspace._alternate)
     model = MSSVDD([6, 7], 5, regularizer=regularizer, beta=beta, variant=variant, sigma=sigma)
     model.fit(correlated_views(rng, 90, [6, 7]))
-    assert len(errors) > 20 and max(errors) < 1e-11
+    carried = errors[2:]  # The first solve is on the projected start of both views.
+    assert len(carried) > 20 and max(carried) < 1e-11
 
 
 @pytest.mark.parametrize("variant", ["kernel", "npt"])

@@ -9,10 +9,11 @@ import literal_mssvdd as literal
 from commonspace import SVDD
 from commonspace.oneclass.regularizers import OMEGAS
 from commonspace.solvers.simd.lanes import padded
-from commonspace.solvers.simd.linalg import add_product, orthonormalise
+from commonspace.solvers.simd.linalg import add_product
 from commonspace.solvers.sphere import explicit as sphere
 from commonspace.solvers.sphere import smo
 from commonspace.solvers.subspace import gradient, layout
+from commonspace.solvers.subspace.orthonormal import orthonormalise
 
 SHAPES = {
     "generic": lambda rng, n, d: rng.normal(size=(n, d)),

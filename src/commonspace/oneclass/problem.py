@@ -16,6 +16,7 @@ from commonspace.oneclass.base import weight_bound
 from commonspace.oneclass.regularizers import REGULARIZERS
 from commonspace.solvers.sphere.explicit import FEW_POINTS
 from commonspace.solvers.sphere.reference import solve_reference
+from commonspace.solvers.subspace.carrying import carried_if_cheaper
 from commonspace.solvers.subspace.gradient import ROWS
 from commonspace.solvers.subspace.layout import Points
 from commonspace.solvers.subspace.training import Subspace, train
@@ -50,11 +51,11 @@ class Problem:
         self._pairs = np.full(blocks.present.shape, -1)
         # Centred features are orthogonal along their principal axes, where `omega1` need not
         # visit every point, and no projection ever leaves the span of the rows. With many rows
-        # or many columns, that repays turning them.
+        # or many columns, that repays rotating the features onto those axes.
         widest = max(array.shape[1] for array in blocks.arrays)
-        large = blocks.present.sum() > FEW_POINTS or widest > WIDE
-        turned = variant == "linear" and standardize and large
-        self._bases: list[np.ndarray] = []
+        is_large = blocks.present.sum() > FEW_POINTS or widest > WIDE
+        rotate_to_axes = variant == "linear" and standardize and is_large
+        self._bases: list[np.ndarray] = []  # each view's rotation, if `rotate_to_axes`
         features, counts, metrics = [], [], []
         for m in range(len(views)):
             distinct = Distinct.of(blocks.rows_with(m))
@@ -74,7 +75,7 @@ class Problem:
                 axes = np.eye(len(kernel_map.eigenvalues))
             else:
                 axes = principal_axes(features[m], counts[m])
-            if turned:
+            if rotate_to_axes:
                 needed = min(max(n_components or 0, DEFAULT_COMPONENTS), axes.shape[1])
                 basis = completed(axes, max(len(axes), needed))
                 basis *= np.sign(first_large_entries(basis))[:, None]
@@ -91,7 +92,7 @@ class Problem:
             metrics,
             rows.rows,
             rows.counts,
-            orthogonal=turned or variant != "linear",
+            orthogonal=rotate_to_axes or variant != "linear",
         )
         self._n_points = int(blocks.present.sum())
         self._oriented = [axes[:0] for axes in self._axes]
@@ -102,11 +103,11 @@ class Problem:
         return min(map(len, self._axes))
 
     @cached_property
-    def _carrying(self) -> Points:
-        return self._points.carrying()
+    def _carried_points(self) -> Points:
+        return carried_if_cheaper(self._points)
 
     def digest(self) -> bytes:
-        """Equal for two problems on the same rows if every setting trains alike on both."""
+        """A hash of what training reads. On the same rows, equal hashes mean equal fits."""
         digest = hashlib.sha1(usedforsecurity=False)
         for array in self._points.X, self._points.metric, *self._axes, *self._bases:
             digest.update(array.tobytes())
@@ -144,13 +145,17 @@ class Problem:
         max_iter: int,
         solver: str,
     ) -> Subspace:
+        """Train with one setting. The projections act on the features that `maps` give."""
+        penalty = REGULARIZERS[regularizer]
+        # Carrying pays only if the gradient depends on a few of the points.
+        points = self._points if penalty.uses == ROWS else self._carried_points
+        if n_components is None:
+            n_components = max(1, min(DEFAULT_COMPONENTS, *points.shapes[:, 1]))
         fit = train(
-            self._points if REGULARIZERS[regularizer].uses == ROWS else self._carrying,
-            self._start(
-                n_components or max(1, min(DEFAULT_COMPONENTS, *self._points.shapes[:, 1]))
-            ),
+            points,
+            self._start(n_components),
             weight_bound(C, nu, self._n_points),
-            REGULARIZERS[regularizer],
+            penalty,
             beta,
             eta,
             max_iter,

@@ -6,7 +6,7 @@ they differ only in the decision rule, in a kernel width that gives the same mat
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,30 +23,43 @@ from commonspace.solvers.sphere.explicit import squared_distances_from
 from commonspace.solvers.subspace.training import Subspace
 
 Values = tuple[Any, ...]
+"""One setting's values of `SHAPING` or of `TRAINING`, in that order."""
+
+Positions = dict[Values, list[int]]
+"""For some values of `TRAINING`, the positions of the settings that have them."""
 
 
-def _fits(problem: Problem, wanted: Sequence[Values]) -> Iterator[tuple[Subspace, list[Values]]]:
+def _distinct_fits(
+    problem: Problem, wanted: Iterable[Values]
+) -> Iterator[tuple[Subspace, list[Values]]]:
     """Each distinct fit, with the values of `TRAINING` that it serves."""
-    families = defaultdict(list)
+    # The settings of one group give the same fit for as long as no weight reaches C.
+    groups = defaultdict(list)
     for values in wanted:
         setting = dict(zip(TRAINING, values, strict=True))
         if (setting["n_components"] or 0) <= problem.rank:
             twin = UNBOUNDED_TWIN.get(setting["regularizer"], setting["regularizer"])
-            families[tuple((setting | {"C": None, "regularizer": twin}).values())].append(setting)
-    for pending in families.values():
+            groups[tuple((setting | {"C": None, "regularizer": twin}).values())].append(setting)
+    for pending in groups.values():
         pending.sort(key=lambda setting: setting["C"] or 0)
         while pending:
-            served = [pending.pop()]
+            loosest = pending.pop()
             try:
-                fit = problem.solve(**served[0])
+                fit = problem.solve(**loosest)
             except InfeasibleSettingError:
                 continue
-            # Where several weightings are optimal, another C may lead the solver to another.
-            while pending and (C := pending[-1]["C"] or 0) > fit.heaviest * (1 + 1e-6):
-                if not (fit.unique or served[0]["C"] == C):
-                    break
+            served = [loosest]
+            while pending and _also_serves(fit, loosest["C"], pending[-1]["C"]):
                 served.append(pending.pop())
             yield fit, [tuple(setting.values()) for setting in served]
+
+
+def _also_serves(fit: Subspace, fitted_C: float | None, C: float | None) -> bool:
+    """Whether training with `C`, which is at most `fitted_C`, would give `fit` again."""
+    if C is None or fit.largest_weight * (1 + 1e-6) >= C:
+        return False
+    # Where several weightings are optimal, another C may lead the solver to another.
+    return fit.weights_are_unique or fitted_C == C
 
 
 def sweep(
@@ -66,28 +79,32 @@ def sweep(
     test = split(X_test, views)
     defaults = {"decision": model.decision, **model.get_params()}
 
-    plans: dict[Values, dict[Values, list[int]]] = defaultdict(lambda: defaultdict(list))
+    by_shaping: dict[Values, Positions] = defaultdict(lambda: defaultdict(list))
     by_rule = defaultdict(list)
     for i, setting in enumerate(settings):
         full = {**defaults, **setting}
-        plans[tuple(map(full.get, SHAPING))][tuple(map(full.get, TRAINING))].append(i)
+        by_shaping[tuple(map(full.get, SHAPING))][tuple(map(full.get, TRAINING))].append(i)
         by_rule[full["decision"]].append(i)
 
-    # Shapings that train alike may still map test rows differently.
-    alike: dict[bytes, tuple[Problem, list[Any]]] = {}
-    for shaping, plan in plans.items():
+    # Two kernel widths can give the same training features, and so the same fits, and still map
+    # the test rows differently. They share a problem, but each keeps its own test features.
+    problems: dict[bytes, Problem] = {}
+    uses: dict[bytes, list[tuple[Positions, list[np.ndarray]]]] = defaultdict(list)
+    for shaping, positions in by_shaping.items():
         problem = Problem(training, views, **dict(zip(SHAPING, shaping, strict=True)))
         features = [test.spread(m, f(test.rows_with(m))) for m, f in enumerate(problem.maps)]
-        alike.setdefault(problem.digest(), (problem, []))[1].append((plan, features))
+        digest = problem.digest()
+        problems.setdefault(digest, problem)
+        uses[digest].append((positions, features))
 
     scores = np.full((len(views), len(settings), len(X_test)), np.nan)
-    feasible, count = np.zeros(len(settings), bool), 0
-    for problem, users in alike.values():
-        wanted = list({values: None for plan, _ in users for values in plan})
-        for fit, served in _fits(problem, wanted):
-            count += 1
-            for plan, features in users:
-                if members := [i for values in served for i in plan.get(values, ())]:
+    feasible, n_fits = np.zeros(len(settings), bool), 0
+    for digest, problem in problems.items():
+        wanted = dict.fromkeys(values for positions, _ in uses[digest] for values in positions)
+        for fit, served in _distinct_fits(problem, wanted):
+            n_fits += 1
+            for positions, features in uses[digest]:
+                if members := [i for values in served for i in positions.get(values, ())]:
                     feasible[members] = True
                     scores[:, members] = _view_scores(fit, features)[:, None]
 
@@ -95,7 +112,7 @@ def sweep(
     for rule, members in by_rule.items():
         done = np.array(members)[feasible[members]]
         decisions[done] = decide(np.moveaxis(scores[:, done], 0, -1), rule, views)
-    return decisions, count
+    return decisions, n_fits
 
 
 def _view_scores(fit: Subspace, features: list[np.ndarray]) -> np.ndarray:

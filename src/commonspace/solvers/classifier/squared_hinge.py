@@ -19,18 +19,9 @@ import scipy.linalg
 import scipy.optimize
 
 from commonspace.solvers.compilation import compiled
-from commonspace.solvers.simd.lanes import (
-    LANES,
-    aligned_zeros,
-    as_columns,
-    fma,
-    load,
-    maximum,
-    splat,
-    store,
-    total,
-)
-from commonspace.solvers.simd.linalg import add_dots, add_product, fill_row
+from commonspace.solvers.simd.lanes import aligned_zeros, as_columns
+from commonspace.solvers.simd.linalg import add_dots, add_product
+from commonspace.solvers.simd.rows import fill_row, finish_sum, signed_hinge, start_sum
 
 Matrices = Sequence[np.ndarray]
 TOLERANCE = 1e-7
@@ -55,30 +46,27 @@ def _hinge(
     b: np.ndarray,
     h: float,
     slack: np.ndarray,
-    every: np.ndarray,
-    pull: np.ndarray,
-    push: np.ndarray,
+    indices: np.ndarray,
+    dV: np.ndarray,
+    db: np.ndarray,
 ) -> float:
-    """One view's loss at `V = (Ω W)ᵀ`. Add minus half its gradient to `pull` (V) and `push` (b).
+    """One view's loss `|slack|²` at `V = (Ω W)ᵀ`. Add minus half its gradient to `dV` and `db`.
 
-    `YT` is 0 in the padding. The rows go in runs, whose `slack` stays in the cache.
+        slack = Yᵀ ∘ max(0, h − Yᵀ ∘ (V Xᵀ + b))        dV += slack X        db += slack 1
+
+    `YT` is 0 in the padding. The rows of `X` go in runs, whose `slack` stays in the cache.
     """
-    loss, zero = splat(0.0), splat(0.0)
+    loss = start_sum()
     for first in range(0, XT.shape[1], _RUN):
         run = slack[:, : min(_RUN, XT.shape[1] - first)]
         for c in range(len(b)):
-            fill_row(run, c, b[c])
-        add_product(run, V, XT[:, first:], every[: len(XT)])
+            fill_row(run[c], b[c])
+        add_product(run, V, XT[:, first:], indices[: len(XT)])
         for c in range(len(b)):
-            summed = zero
-            for j in range(0, run.shape[1], LANES):
-                y = load(YT, (c, first + j))
-                signed = y * maximum(splat(h) - y * load(run, (c, j)), zero)
-                loss, summed = fma(signed, signed, loss), fma(signed, splat(1.0), summed)
-                store(run, (c, j), signed)
-            push[c] += total(summed)
-        add_dots(pull, run, XT[:, first:])
-    return total(loss)
+            summed_slack, loss = signed_hinge(run[c], YT[c, first:], h, loss)
+            db[c] += summed_slack
+        add_dots(dV, run, XT[:, first:])
+    return finish_sum(loss)
 
 
 @dataclass(frozen=True)
@@ -99,21 +87,21 @@ class Objective:
         return [(as_columns(X), as_columns(Y)) for X, Y in zip(self.Xs, self.Ys, strict=True)]
 
     @cached_property
-    def _real(self) -> np.ndarray:
-        """The views are handled as one array, as wide as the widest. This masks the filling."""
+    def _is_feature(self) -> np.ndarray:
+        """The views are handled as one array, as wide as the widest. This is False in the rest."""
         widths = np.array([X.shape[1] for X in self.Xs])
         return np.arange(widths.max()) < widths[:, None]
 
     @cached_property
     def _scratch(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        every = np.arange(self._real.shape[1], dtype=np.uint64)
-        return aligned_zeros(self.Ys[0].shape[1], _RUN), every, np.tri(self.d, dtype=bool)
+        indices = np.arange(self._is_feature.shape[1], dtype=np.uint64)
+        return aligned_zeros(self.Ys[0].shape[1], _RUN), indices, np.tri(self.d, dtype=bool)
 
     def unpack(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """`W`, `b`, each `Ω_m` filled with zeros, and each `R_m⁻ᵀ`, where `A_m = Ω_m R_m`."""
         c, d = self.Ys[0].shape[1], self.d
-        A = np.zeros((*self._real.shape, d))
-        A[self._real] = x[(d + 1) * c :].reshape(-1, d)
+        A = np.zeros((*self._is_feature.shape, d))
+        A[self._is_feature] = x[(d + 1) * c :].reshape(-1, d)
         inverses = np.linalg.cholesky(A.mT @ A)
         for factor in inverses:
             factor.T[:] = scipy.linalg.lapack.dtrtri(factor.T)[0]
@@ -122,20 +110,22 @@ class Objective:
     def __call__(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The objective and its gradient."""
         W, b, omegas, inverses = self.unpack(x)
-        (slack, every, lower), V = self._scratch, W.T @ omegas.mT
-        loss, pulls, push = 0.0, np.zeros(V.shape), np.zeros(len(b))
-        for (XT, YT), own, pull in zip(self._views, V, pulls, strict=True):
-            loss += _hinge(XT, YT, own, b, self.h, slack, every, pull, push)
-        pulls *= -2 * self.C1
-        stacked = omegas[self._real]
-        apart = self.S @ stacked
-        G = pulls.mT @ W.T
-        G[self._real] += 2 * self.C2 * apart
+        (slack, indices, lower), V = self._scratch, W.T @ omegas.mT
+        loss, dV, db = 0.0, np.zeros(V.shape), np.zeros(len(b))
+        for (XT, YT), V_m, dV_m in zip(self._views, V, dV, strict=True):
+            loss += _hinge(XT, YT, V_m, b, self.h, slack, indices, dV_m, db)
+        dV *= -2 * self.C1
+        stacked = omegas[self._is_feature]
+        S_omega = self.S @ stacked
+        G = dV.mT @ W.T
+        G[self._is_feature] += 2 * self.C2 * S_omega
         M = G.mT @ omegas  # The chain rule through the QR factorisation.
         dA = (G - omegas @ np.where(lower, M, M.mT)) @ inverses
-        dW = W + (pulls @ omegas).sum(axis=0).T
-        value = np.vdot(W, W) / 2 + self.C1 * loss + self.C2 * np.vdot(stacked, apart)
-        return float(value), np.concatenate([dW, -2 * self.C1 * push, dA[self._real]], axis=None)
+        dW = W + (dV @ omegas).sum(axis=0).T
+        value = np.vdot(W, W) / 2 + self.C1 * loss + self.C2 * np.vdot(stacked, S_omega)
+        return float(value), np.concatenate(
+            [dW, -2 * self.C1 * db, dA[self._is_feature]], axis=None
+        )
 
 
 def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier:
@@ -144,11 +134,11 @@ def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier
     Y = objective.h * np.vstack(objective.Ys)
     W = np.linalg.solve(F.T @ F + np.eye(objective.d) / (2 * objective.C1), F.T @ Y)
     # In these units the curvature is about the same along the intercept and along W.
-    spread = np.sqrt(np.mean(F**2)) or 1.0
+    feature_size = np.sqrt(np.mean(F**2)) or 1.0
     x = np.concatenate([part.ravel() for part in (W, Y.mean(axis=0), *start)])
     unit = np.ones(len(x))
-    unit[: W.size] = 1 / spread
-    unit[W.size + Y.shape[1] :] = 1 / max(spread * np.linalg.norm(W, 2), 0.1 * objective.h)
+    unit[: W.size] = 1 / feature_size
+    unit[W.size + Y.shape[1] :] = 1 / max(feature_size * np.linalg.norm(W, 2), 0.1 * objective.h)
 
     def scaled(z: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(z * unit)

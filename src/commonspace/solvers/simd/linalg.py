@@ -1,35 +1,12 @@
-"""Small dense linear algebra on padded arrays, where a BLAS call costs more than its work."""
+"""Products and distances of small padded matrices, where a BLAS call costs more than its work."""
 
 import numpy as np
 
-from commonspace.solvers.compilation import compiled
+from commonspace.solvers.compilation import compiled, inlined
 from commonspace.solvers.simd.lanes import LANES, fma, load, splat, store, total
 
 _TERMS_IN_CACHE = 256
 _VALUES_IN_CACHE = 2**14
-
-
-@compiled
-def dot(A: np.ndarray, i: int, B: np.ndarray, k: int) -> float:
-    """`A[i] @ B[k]`."""
-    result = splat(0.0)
-    for j in range(0, A.shape[1], LANES):
-        result = fma(load(A, (i, j)), load(B, (k, j)), result)
-    return total(result)
-
-
-@compiled
-def add_row(A: np.ndarray, i: int, factor: float, B: np.ndarray, k: int) -> None:
-    """`A[i] += factor * B[k]`."""
-    for j in range(0, A.shape[1], LANES):
-        store(A, (i, j), fma(splat(factor), load(B, (k, j)), load(A, (i, j))))
-
-
-@compiled
-def fill_row(A: np.ndarray, i: int, value: float) -> None:
-    """`A[i] = value`."""
-    for j in range(0, A.shape[1], LANES):
-        store(A, (i, j), splat(value))
 
 
 @compiled
@@ -100,6 +77,12 @@ def add_product(out: np.ndarray, A: np.ndarray, B: np.ndarray, terms: np.ndarray
                     _add_two_rows(panel, i, A, source, some)
 
 
+@inlined
+def add_own_rows(A: np.ndarray, i: int, factors: np.ndarray, terms: np.ndarray) -> None:
+    """`A[i] += factors[0, terms] @ A[terms]`, where `terms` does not hold `i`."""
+    _add_two_rows(A[i : i + 1], 0, factors, A, terms)
+
+
 @compiled
 def add_dots(out: np.ndarray, A: np.ndarray, B: np.ndarray) -> None:
     """`out += A @ B.T`, over the columns that `A` has."""
@@ -140,44 +123,11 @@ def squared_distances(A: np.ndarray, B: np.ndarray, factor: float, out: np.ndarr
 
 
 @compiled
-def _scale_row(A: np.ndarray, i: int, factor: float) -> None:
+def squared_distances_to_point(A: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
+    """`out[j] = |A[:, j] - point|²`."""
     for j in range(0, A.shape[1], LANES):
-        store(A, (i, j), load(A, (i, j)) * splat(factor))
-
-
-@compiled
-def orthonormalise(
-    Q: np.ndarray, Y: np.ndarray, error: np.ndarray, overlap: np.ndarray, every: np.ndarray
-) -> None:
-    """Gram-Schmidt on the rows of `Q`: the QR factor whose `R` has a positive diagonal.
-
-    A row that the earlier ones span is replaced by the first coordinate axis that they do not.
-    The rows of `Y`, a linear image of `Q`, follow those of `Q`. `error` estimates how many
-    roundings each of them is off by.
-    """
-    for i in range(len(Q)):
-        axis = 0
-        original = before = dot(Q, i, Q, i)
-        off = error[i] ** 2 + 1.0 + original
-        while True:
-            for k in range(i):
-                overlap[0, k] = 0.0
-            add_dots(overlap, Q[i : i + 1], Q[:i])
-            for k in range(i):
-                overlap[0, k] = -overlap[0, k]
-                off += (overlap[0, k] * error[k]) ** 2
-            _add_two_rows(Q[i : i + 1], 0, overlap, Q, every[:i])
-            _add_two_rows(Y[i : i + 1], 0, overlap, Y, every[:i])
-            after = dot(Q, i, Q, i)
-            if after <= 1e-30 * original and axis < Q.shape[1]:
-                fill_row(Q, i, 0.0)
-                Q[i, axis] = original = before = 1.0
-                axis, off = axis + 1, np.inf
-            elif after < 0.1 * before:  # Cancellation cost digits, so project once more.
-                before = after
-            else:
-                break
-        scale = 1.0 / np.sqrt(after)
-        _scale_row(Q, i, scale)
-        _scale_row(Y, i, scale)
-        error[i] = np.sqrt(off) * scale
+        result = splat(0.0)
+        for i in range(len(A)):
+            difference = load(A, (i, j)) - splat(point[i])
+            result = fma(difference, difference, result)
+        store(out, j, result)

@@ -18,20 +18,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commonspace.solvers.compilation import compiled
-from commonspace.solvers.simd.lanes import (
-    LANES,
-    aligned_zeros,
-    fma,
-    largest,
-    load,
-    maximum,
-    padded,
-    splat,
-    store,
-    total,
+from commonspace.solvers.compilation import compiled, inlined
+from commonspace.solvers.simd.lanes import aligned_zeros, padded
+from commonspace.solvers.simd.linalg import squared_distances_to_point
+from commonspace.solvers.simd.rows import (
+    add_row,
+    argmax_weighted_offset,
+    copy_row,
+    dot,
+    fill_row,
+    squared_distance,
 )
-from commonspace.solvers.simd.linalg import add_row, dot, fill_row
 
 TOLERANCE = 1e-10
 """The largest violation of optimality that is left, as a share of the squared radius."""
@@ -39,7 +36,6 @@ TOLERANCE = 1e-10
 _RIDGE = 1e-13
 _AT_BOUND = 1e-9
 _UPDATES_PER_FACTORISATION = 64
-_CENTRE, _ORIGIN, _SHIFT = range(3)
 _STEP, _ONES, _DISTANCE = range(3)
 
 
@@ -48,7 +44,9 @@ class Workspace(NamedTuple):
 
     distances: np.ndarray  # (n,) squared distances from the centre, valid after a solve
     side: np.ndarray  # (n,) +1 where α is 0, -1 where it is at its bound, otherwise 0
-    spatial: np.ndarray  # (3, d) the centre, the origin of Z, and the centre less that origin
+    centre: np.ndarray  # (d,) padded, like the next two; valid after a solve
+    origin: np.ndarray  # (d,) the point that Z is relative to
+    shift: np.ndarray  # (d,) the centre less that origin
     free: np.ndarray  # the free points' indices
     Z: np.ndarray
     L: np.ndarray
@@ -58,59 +56,37 @@ class Workspace(NamedTuple):
     def allocate(cls, d: int, n: int) -> "Workspace":
         most = min(n, d + 4) + 1
         distances, side = aligned_zeros(2, n)
+        centre, origin, shift = np.zeros((3, padded(d)))
         return cls(
             distances,
             side,
-            np.zeros((3, padded(d))),
+            centre,
+            origin,
+            shift,
             np.zeros(most, np.int64),
             np.zeros((most, padded(d))),
             np.zeros((most, most)),
             np.zeros((3, most)),
         )
 
-    @property
-    def centre(self) -> np.ndarray:
-        return self.spatial[_CENTRE]
 
-
-@compiled
-def measure(Y: np.ndarray, a: np.ndarray, distances: np.ndarray) -> None:
-    """Write every point's squared distance from `a`."""
-    for j in range(0, Y.shape[1], LANES):
-        result = splat(0.0)
-        for c in range(len(Y)):
-            difference = load(Y, (c, j)) - splat(a[c])
-            result = fma(difference, difference, result)
-        store(distances, j, result)
-
-
-@compiled
+@inlined
 def _most_violated(distances: np.ndarray, side: np.ndarray, level: float) -> int:
     """The point furthest on the wrong side of the squared radius `level`, or -1."""
-    worst, where = splat(0.0), splat(level)
-    for j in range(0, len(side), LANES):
-        worst = maximum(load(side, j) * (load(distances, j) - where), worst)
-    violation = largest(worst)
-    if violation > TOLERANCE * level:
-        for j in range(0, len(side), LANES):
-            if largest(load(side, j) * (load(distances, j) - where)) == violation:
-                for i in range(j, j + LANES):
-                    if side[i] * (distances[i] - level) == violation:
-                        return i
-    return -1
+    return argmax_weighted_offset(side, distances, level, TOLERANCE * level)
 
 
 @compiled
 def _append(
-    Y: np.ndarray, i: int, k: int, lift: float, spatial: np.ndarray, Z: np.ndarray, L: np.ndarray
+    Y: np.ndarray, i: int, k: int, lift: float, origin: np.ndarray, Z: np.ndarray, L: np.ndarray
 ) -> None:
     """Make point `i` row `k` of `Z` and `L`. The diagonal of `L` is stored inverted."""
     for c in range(len(Y)):
-        Z[k, c] = Y[c, i] - spatial[_ORIGIN, c]
-    norm = dot(Z, k, Z, k) + lift
+        Z[k, c] = Y[c, i] - origin[c]
+    norm = dot(Z[k], Z[k]) + lift
     remainder = norm
     for r in range(k):
-        value = dot(Z, k, Z, r) + lift
+        value = dot(Z[k], Z[r]) + lift
         for s in range(r):
             value -= L[k, s] * L[r, s]
         L[k, r] = value * L[r, r]
@@ -123,8 +99,7 @@ def _remove(position: int, k: int, free: np.ndarray, Z: np.ndarray, L: np.ndarra
     """Drop one of `k` free points, and make `L` triangular again by Givens rotations."""
     for r in range(position, k - 1):
         free[r] = free[r + 1]
-        for j in range(0, Z.shape[1], LANES):
-            store(Z, (r, j), load(Z, (r + 1, j)))
+        copy_row(Z[r], Z[r + 1])
         for s in range(r + 2):
             L[r, s] = L[r + 1, s]
     for r in range(position, k - 1):
@@ -159,55 +134,54 @@ def _newton_step(k: int, level: float, L: np.ndarray, vectors: np.ndarray) -> No
 
 @compiled
 def _free_distances(
-    k: int, spatial: np.ndarray, Z: np.ndarray, vectors: np.ndarray
+    k: int, shift: np.ndarray, Z: np.ndarray, vectors: np.ndarray
 ) -> tuple[float, float]:
     """Measure the free points; return their least and greatest squared distance."""
     low, high = np.inf, 0.0
     for r in range(k):
-        result = splat(0.0)
-        for j in range(0, Z.shape[1], LANES):
-            difference = load(Z, (r, j)) - load(spatial, (_SHIFT, j))
-            result = fma(difference, difference, result)
-        distance = vectors[_DISTANCE, r] = total(result)
+        distance = vectors[_DISTANCE, r] = squared_distance(Z[r], shift)
         low, high = min(low, distance), max(high, distance)
     return low, high
 
 
 @compiled
 def _factorise(
-    Y: np.ndarray, k: int, free: np.ndarray, spatial: np.ndarray, Z: np.ndarray, L: np.ndarray
+    Y: np.ndarray,
+    k: int,
+    free: np.ndarray,
+    origin: np.ndarray,
+    shift: np.ndarray,
+    Z: np.ndarray,
+    L: np.ndarray,
 ) -> float:
     """Rebuild `Z` and `L` about the present centre; return the squared lifting coordinate."""
     for c in range(len(Y)):
-        spatial[_ORIGIN, c] += spatial[_SHIFT, c]
-    fill_row(spatial, _SHIFT, 0.0)
+        origin[c] += shift[c]
+    fill_row(shift, 0.0)
     lift = 1e-300
     for r in range(k):
         distance = 0.0
         for c in range(len(Y)):
-            distance += (Y[c, free[r]] - spatial[_ORIGIN, c]) ** 2
+            distance += (Y[c, free[r]] - origin[c]) ** 2
         lift = max(lift, distance)
     for r in range(k):
-        _append(Y, free[r], r, lift, spatial, Z, L)
+        _append(Y, free[r], r, lift, origin, Z, L)
     return lift
 
 
 @compiled
 def pivot(
-    Y: np.ndarray, bounds: np.ndarray, alpha: np.ndarray, rest: np.ndarray, work: Workspace
+    Y: np.ndarray, bounds: np.ndarray, alpha: np.ndarray, fixed_share: np.ndarray, work: Workspace
 ) -> bool:
     """Make the feasible `alpha` optimal in place; return whether that succeeded.
 
-    `alpha` is a vertex or an earlier answer, so at most about `d + 1` points are free. `rest` is
-    what points outside `Y`, whose weights stay fixed, add to the centre.
+    `alpha` is a vertex or an earlier answer, so at most about `d + 1` points are free.
+    `fixed_share` is what points outside `Y`, whose weights stay fixed, add to the centre.
     """
-    distances, side, spatial, free, Z, L, vectors = work
+    distances, side, centre, origin, shift, free, Z, L, vectors = work
     d, n = Y.shape
     for c in range(d):
-        weighted = splat(0.0)
-        for j in range(0, n, LANES):
-            weighted = fma(load(alpha, j), load(Y, (c, j)), weighted)
-        spatial[_ORIGIN, c], spatial[_SHIFT, c] = rest[c] + total(weighted), 0.0
+        origin[c], shift[c] = fixed_share[c] + dot(Y[c], alpha), 0.0
     k = np.int64(0)
     for i in range(n):
         side[i] = np.float64(alpha[i] < bounds[i]) - np.float64(alpha[i] > 0.0)
@@ -216,15 +190,15 @@ def pivot(
             free[k] = i
             k += 1
 
-    lift, updates, converged = _factorise(Y, k, free, spatial, Z, L), 0, False
+    lift, updates, converged = _factorise(Y, k, free, origin, shift, Z, L), 0, False
     for _ in range(1000 + 50 * n):
-        low, high = _free_distances(k, spatial, Z, vectors)
+        low, high = _free_distances(k, shift, Z, vectors)
         if high - low > 0.1 * TOLERANCE * high:
-            moved = dot(spatial, _SHIFT, spatial, _SHIFT)
+            moved = dot(shift, shift)
             stale = not 0.01 * lift < high < 100.0 * lift or moved > 100.0 * lift
             if stale or updates > _UPDATES_PER_FACTORISATION:
-                lift, updates = _factorise(Y, k, free, spatial, Z, L), 0
-                low, high = _free_distances(k, spatial, Z, vectors)
+                lift, updates = _factorise(Y, k, free, origin, shift, Z, L), 0
+                low, high = _free_distances(k, shift, Z, vectors)
             updates += 1
             _newton_step(k, high, L, vectors)
             length, blocking = 1.0, -1
@@ -235,7 +209,7 @@ def pivot(
                     length, blocking = max(room, 0.0) / abs(step), r
             for r in range(k):
                 alpha[free[r]] += length * vectors[_STEP, r]
-                add_row(spatial, _SHIFT, length * vectors[_STEP, r], Z, r)
+                add_row(shift, length * vectors[_STEP, r], Z[r])
             if blocking >= 0:
                 i, full = free[blocking], vectors[_STEP, blocking] > 0.0
                 alpha[i], side[i] = (bounds[i], -1.0) if full else (0.0, 1.0)
@@ -244,15 +218,15 @@ def pivot(
             continue
 
         for c in range(d):
-            spatial[_CENTRE, c] = spatial[_ORIGIN, c] + spatial[_SHIFT, c]
-        measure(Y, spatial[_CENTRE], distances)
+            centre[c] = origin[c] + shift[c]
+        squared_distances_to_point(Y, centre, distances)
         # Judged by these same distances, a free point's twin is never a violator.
         entering = _most_violated(distances, side, distances[free[0]] if k else 0.0)
         converged = entering < 0
         if converged or k == len(free):
             break
         side[entering], free[k] = 0.0, entering
-        _append(Y, entering, k, lift, spatial, Z, L)
+        _append(Y, entering, k, lift, origin, Z, L)
         k += 1
 
     for r in range(k):
@@ -265,4 +239,8 @@ def pivot(
 def snapped(weight: float, bound: float) -> float:
     """`weight`, or the limit that it misses only by rounding."""
     margin = _AT_BOUND * min(bound, 0.01)
-    return 0.0 if weight < margin else bound if weight > bound - margin else weight
+    if weight < margin:
+        return 0.0
+    if weight > bound - margin:
+        return bound
+    return weight

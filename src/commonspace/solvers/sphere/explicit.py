@@ -8,10 +8,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from commonspace.solvers.simd.lanes import aligned_zeros, as_columns, padded
-from commonspace.solvers.sphere.active_set import TOLERANCE, Workspace, measure, pivot, snapped
+from commonspace.solvers.simd.linalg import squared_distances_to_point
+from commonspace.solvers.sphere.active_set import TOLERANCE, Workspace, pivot, snapped
 
 Solver = Callable[[np.ndarray, np.ndarray, np.ndarray, Workspace], bool]
-"""Takes points, bounds, weights and a workspace; leaves what `pivot` leaves, and its verdict."""
+"""Takes points, bounds, weights and a workspace, and returns whether it converged.
+
+Like `pivot`, it makes the weights optimal in place, and fills the workspace's centre and distances.
+"""
 
 FEW_POINTS = 2048
 """Up to this many points, every pivot may look at them all."""
@@ -65,13 +69,13 @@ def load_furthest(distances: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     last = min(int(taken.cumsum().searchsorted(1.0)), len(order) - 1)
     alpha = np.zeros(len(bounds))
     alpha[order[:last]] = taken[:last]
-    alpha[order[last]] = snapped.py_func(1.0 - taken[:last].sum(), taken[last])
+    alpha[order[last]] = snapped(1.0 - taken[:last].sum(), taken[last])
     return alpha
 
 
 def cold_start(Y: np.ndarray, bounds: np.ndarray, work: Workspace) -> np.ndarray:
     """Starting weights for the points that are the columns of `Y`."""
-    measure(Y, Y @ bounds / bounds.sum(), work.distances)
+    squared_distances_to_point(Y, Y @ bounds / bounds.sum(), work.distances)
     return load_furthest(work.distances, bounds)
 
 
@@ -81,21 +85,21 @@ def _approach(Y: np.ndarray, bounds: np.ndarray, centre: np.ndarray, work: Works
     With many points that objective is almost smooth in the centre, and one step moves as many
     points across the boundary as thousands of pivots would.
     """
-    length, least, best = 0.5, np.inf, bounds
+    length, least_gap, best_alpha = 0.5, np.inf, bounds
     move = previous = np.zeros(len(Y))
     for _ in range(20):
-        measure(Y, centre, work.distances)
+        squared_distances_to_point(Y, centre, work.distances)
         alpha = load_furthest(work.distances, bounds)
         pull = Y @ alpha - centre
-        if (gap := pull @ pull) < least:
-            least, best = gap, alpha
+        if (gap := pull @ pull) < least_gap:
+            least_gap, best_alpha = gap, alpha
         if gap <= (alpha @ work.distances) * (8 * alpha.max()) ** 2:
             break
         if (curvature := move @ (previous - pull)) > 0:
             length = min(1.0, move @ move / curvature)
         move, previous = length * pull, pull
         centre = centre + move
-    return best
+    return best_alpha
 
 
 def _likeliest(violation: np.ndarray, held: np.ndarray, size: int) -> np.ndarray:
@@ -112,7 +116,7 @@ def solve_many(Y: np.ndarray, bounds: np.ndarray, alpha: np.ndarray, work: Works
     distances, size, approached = work.distances, FEW_POINTS // 4, False
     for _ in range(100):
         work.centre[: len(Y)] = centre = Y @ alpha
-        measure(Y, centre, distances)
+        squared_distances_to_point(Y, centre, distances)
         level = boundary(distances, alpha, bounds)
         held, room = alpha > 0, alpha < bounds
         free = np.flatnonzero(held & room)
@@ -128,8 +132,8 @@ def solve_many(Y: np.ndarray, bounds: np.ndarray, alpha: np.ndarray, work: Works
         chosen = np.union1d(free, _likeliest(violation, held, size))
         points = as_columns(Y[:, chosen].T)
         limits, weights = as_columns(np.column_stack([bounds[chosen], alpha[chosen]]))
-        rest = centre - points @ weights
-        pivot(points, limits, weights, rest, Workspace.allocate(*points.shape))
+        fixed_share = centre - points @ weights
+        pivot(points, limits, weights, fixed_share, Workspace.allocate(*points.shape))
         alpha[chosen] = weights[: len(chosen)]
         size += size // 2
     return False
@@ -143,9 +147,12 @@ def smallest_sphere(points: np.ndarray, bounds: np.ndarray, solver: Solver | Non
     limits[: len(points)] = bounds
     work = Workspace.allocate(*Y.shape)
     alpha = cold_start(Y, limits, work)
-    if solver := solver or (solve_many if len(limits) > FEW_POINTS else None):
-        check_convergence(solver(Y, limits, alpha, work))
+    if solver is not None:
+        converged = solver(Y, limits, alpha, work)
+    elif len(limits) > FEW_POINTS:
+        converged = solve_many(Y, limits, alpha, work)
     else:
-        check_convergence(pivot(Y, limits, alpha, np.zeros(len(Y)), work))
+        converged = pivot(Y, limits, alpha, np.zeros(len(Y)), work)
+    check_convergence(converged)
     sphere = describe(origin, alpha, limits, work)
     return Sphere(sphere.centre, sphere.squared_radius, alpha[: len(points)])

@@ -9,20 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commonspace.solvers.compilation import compiled
-from commonspace.solvers.simd.lanes import (
-    LANES,
-    fma,
-    load,
-    splat,
-    store,
-    total,
+from commonspace.solvers.compilation import compiled, inlined
+from commonspace.solvers.simd.linalg import add_product
+from commonspace.solvers.simd.rows import (
+    add_row,
+    add_weighted_offsets,
+    fill_row,
+    sum_weighted_offsets,
+    weigh_offsets,
+    weigh_rows,
 )
-from commonspace.solvers.simd.linalg import add_product, fill_row
 from commonspace.solvers.subspace.layout import Points, State
 
 NOTHING, ROWS, SUPPORT, BOUNDARY = range(4)
-"""The points that a regularizer looks at."""
+"""The points that a regularizer uses: none, all of them, those with weight (weighted by `α`), or
+those whose weight is also below its bound (weighted by `λ`, which is `α` there and 0 elsewhere)."""
 
 
 class Regularizer(NamedTuple):
@@ -32,72 +33,10 @@ class Regularizer(NamedTuple):
     across_views: bool
 
 
-@compiled
-def visits_every_point(points: Points, regularizer: Regularizer) -> bool:
+@inlined
+def visits_every_point(regularizer: Regularizer, are_orthogonal: bool) -> bool:
     """Whether the gradient depends on the points that have no weight, beyond their `moments`."""
-    return regularizer.uses == ROWS and (regularizer.across_views or not len(points.moments))
-
-
-@compiled
-def _penalise_rows(points: Points, state: State, beta: float, across_views: bool) -> float:
-    """Add the share of `omega1` or `omega4` to `Z`, and return `ω`."""
-    Y, Z, pairs = state.Y, state.Z, points.pairs
-    omega = 0.0
-    for c in range(len(Y)):
-        origin = state.origin[c]
-        if across_views:
-            for row in range(pairs.shape[1]):
-                summed = 0.0
-                for m in range(len(pairs)):
-                    if pairs[m, row] >= 0:
-                        summed += Y[c, pairs[m, row]] + origin
-                weighted = points.pair_counts[row] * summed
-                omega += weighted * summed
-                for m in range(len(pairs)):
-                    if pairs[m, row] >= 0:
-                        Z[c, pairs[m, row]] += beta * weighted
-        else:
-            squares = splat(0.0)
-            for j in range(0, Y.shape[1], LANES):
-                y = load(Y, (c, j)) - splat(-origin)
-                counted = load(points.counts, j) * y
-                squares = fma(counted, y, squares)
-                store(Z, (c, j), fma(splat(beta), counted, load(Z, (c, j))))
-            omega += total(squares)
-    return omega
-
-
-@compiled
-def _penalise_moments(moments: np.ndarray, Q: np.ndarray, G: np.ndarray, beta: float) -> float:
-    """Write the share of `omega1` to `G` without visiting the points, and return `ω`."""
-    omega = splat(0.0)
-    for c in range(len(Q)):
-        for j in range(0, Q.shape[1], LANES):
-            stretched = load(moments, j) * load(Q, (c, j))
-            omega = fma(stretched, load(Q, (c, j)), omega)
-            store(G, (c, j), splat(beta) * stretched)
-    return total(omega)
-
-
-@compiled
-def _penalise_weighted(starts: np.ndarray, state: State, beta: float, across_views: bool) -> float:
-    """Add the share of `omega2`, `omega3`, `omega5` or `omega6` to `Z`, and return `ω`."""
-    Y, Z, sums, weights = state.Y, state.Z, state.sums, state.weights
-    views, omega = len(starts) - 1, 0.0
-    for c in range(len(Y)):
-        sums[views, c] = 0.0
-        for m in range(views):
-            summed = splat(0.0)
-            for j in range(starts[m], starts[m + 1], LANES):
-                summed = fma(load(weights, j), load(Y, (c, j)) - splat(-state.origin[c]), summed)
-            sums[m, c] = total(summed)
-            sums[views, c] += sums[m, c]
-        for m in range(views):
-            pull = sums[views if across_views else m, c]
-            omega += pull * sums[m, c]
-            for j in range(starts[m], starts[m + 1], LANES):
-                store(Z, (c, j), fma(splat(beta * pull), load(weights, j), load(Z, (c, j))))
-    return omega
+    return regularizer.uses == ROWS and (regularizer.across_views or not are_orthogonal)
 
 
 @compiled
@@ -112,35 +51,111 @@ def differentiate(
 ) -> float:
     """Write half the gradient of `L` to `state.G`, and return `L`."""
     Y, Z, G, columns, starts = state.Y, state.Z, state.G, points.columns, points.starts
-    spread = splat(0.0)
-    for c in range(len(Y)):
-        fill_row(G, c, 0.0)
-        for j in range(0, Y.shape[1], LANES):
-            offset = load(Y, (c, j)) - splat(centre[c])
-            weighted = load(alpha, j) * offset
-            spread = fma(weighted, offset, spread)
-            store(Z, (c, j), weighted)
+    for c in range(len(G)):
+        fill_row(G[c], 0.0)
 
-    omega, dense = 0.0, visits_every_point(points, regularizer)
-    if dense:
-        omega = _penalise_rows(points, state, beta, regularizer.across_views)
-    elif regularizer.uses == ROWS:
-        omega = _penalise_moments(points.moments, state.Q, G, beta)
-    elif regularizer.uses != NOTHING:
-        outliers_too, weights = regularizer.uses == SUPPORT, state.weights
-        for i in range(len(alpha)):
-            weights[i] = alpha[i] if outliers_too | (alpha[i] < bounds[i]) else 0.0
-        omega = _penalise_weighted(starts, state, beta, regularizer.across_views)
+    # Z = α (Y − a), and Σ α |y − a|² equals Σ α |y|² − |a|².
+    variance = weigh_offsets(Z, alpha, Y, centre)
 
+    if regularizer.uses == NOTHING:
+        omega = 0.0
+    elif regularizer.uses != ROWS:
+        _choose_weights(state.weights, alpha, bounds, regularizer.uses)
+        omega = _penalise_weighted_sums(starts, state, beta, regularizer.across_views)
+    elif regularizer.across_views:
+        omega = _penalise_summed_views(points, state, beta)
+    elif points.are_orthogonal:
+        # Here XᵀX = diag(moments), so ω = Σ moments Q² and its share of G need no points.
+        omega = weigh_rows(G, beta, points.moments, state.Q)
+    else:
+        omega = _penalise_points(points.counts, state, beta)
+
+    # G_m += Z_m X_m, over the points at which Z can differ from zero.
     for m in range(len(points.shapes)):
-        terms = points.every[: points.shapes[m, 0]]
-        if not dense:
-            count, support, own = 0, state.support[starts[m] :], alpha[starts[m] :]
-            for i in range(len(terms)):
-                support[np.uint64(count)] = i
-                count += own[i] > 0.0
-            terms, state.supported[m] = support[:count], count
+        n = points.shapes[m, 0]
+        if visits_every_point(regularizer, points.are_orthogonal):
+            terms = points.indices[:n]
+        else:
+            support = state.support[starts[m] :]
+            state.support_sizes[m] = _list_support(support, alpha[starts[m] :], n)
+            terms = support[: state.support_sizes[m]]
         add_product(
             G[:, columns[m] : columns[m + 1]], Z[:, starts[m] :], points.X[:, columns[m] :], terms
         )
-    return total(spread) + beta * omega
+    return variance + beta * omega
+
+
+@inlined
+def _penalise_points(counts: np.ndarray, state: State, beta: float) -> float:
+    """`omega1`: return `ω = Σ_m |Y_m|²`, and add `β Y` to `Z`."""
+    omega = 0.0
+    for c in range(len(state.Y)):
+        omega += add_weighted_offsets(state.Z[c], beta, counts, state.Y[c], -state.origin[c])
+    return omega
+
+
+@compiled
+def _penalise_summed_views(points: Points, state: State, beta: float) -> float:
+    """`omega4`: return `ω = |Σ_m Y_m|²`, and add `β Σ_m Y_m` to each view's `Z`."""
+    Y, Z, pairs = state.Y, state.Z, points.pairs
+    omega = 0.0
+    for c in range(len(Y)):
+        origin = state.origin[c]
+        for row in range(pairs.shape[1]):
+            summed = 0.0
+            for m in range(len(pairs)):
+                if pairs[m, row] >= 0:
+                    summed += Y[c, pairs[m, row]] + origin
+            weighted = points.pair_counts[row] * summed
+            omega += weighted * summed
+            for m in range(len(pairs)):
+                if pairs[m, row] >= 0:
+                    Z[c, pairs[m, row]] += beta * weighted
+    return omega
+
+
+@inlined
+def _choose_weights(weights: np.ndarray, alpha: np.ndarray, bounds: np.ndarray, uses: int) -> None:
+    """Write `α` for the `SUPPORT`, or `λ` for the `BOUNDARY`."""
+    with_outliers = uses == SUPPORT
+    for i in range(len(alpha)):
+        weights[i] = alpha[i] if with_outliers | (alpha[i] < bounds[i]) else 0.0
+
+
+@compiled
+def _penalise_weighted_sums(
+    starts: np.ndarray, state: State, beta: float, across_views: bool
+) -> float:
+    """Return `ω`, and add its share to `Z`, given each view's sum `s_m = Y_m w_m` by `weights`.
+
+    omega2, omega3:    ω = Σ_m |s_m|²    Z_m += β s_m w_mᵀ
+    omega5, omega6:    ω = |Σ_m s_m|²    Z_m += β (Σ_k s_k) w_mᵀ
+    """
+    sums, d, n_views = state.sums, len(state.Y), len(starts) - 1
+    for c in range(d):
+        sums[n_views, c] = 0.0
+    for m in range(n_views):
+        Y, weights = state.Y[:, starts[m] :], state.weights[starts[m] : starts[m + 1]]
+        for c in range(d):
+            sums[m, c] = sum_weighted_offsets(weights, Y[c], -state.origin[c])
+            sums[n_views, c] += sums[m, c]
+    for m in range(n_views):
+        Z, weights = state.Z[:, starts[m] : starts[m + 1]], state.weights[starts[m] :]
+        for c in range(d):
+            add_row(Z[c], beta * sums[n_views if across_views else m, c], weights)
+    omega = 0.0
+    for c in range(d):
+        for m in range(n_views):
+            omega += sums[n_views if across_views else m, c] * sums[m, c]
+    return omega
+
+
+@inlined
+def _list_support(support: np.ndarray, alpha: np.ndarray, n: int) -> int:
+    """Write which of the first `n` points have weight to `support`, and return how many do."""
+    count = 0
+    for i in range(n):
+        # Writing every index avoids a branch that the processor could not predict.
+        support[np.uint64(count)] = i
+        count += alpha[i] > 0.0
+    return count

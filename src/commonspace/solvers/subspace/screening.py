@@ -11,29 +11,17 @@ and the screening ends before that could carry any hidden point across.
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from commonspace.core.rows import squared_lengths
 from commonspace.solvers.simd.lanes import aligned_zeros
 from commonspace.solvers.sphere.active_set import Workspace, pivot
 from commonspace.solvers.sphere.explicit import Solver, boundary
-from commonspace.solvers.subspace.layout import Points, State, project_any
+from commonspace.solvers.subspace.layout import Points, Stage, project
 
-_NEAR = 256
+_NEAR_POINTS = 256
 _STEPS_THAT_REPAY = 3
-
-
-class Stage(NamedTuple):
-    """The points that a step works on, and their weights."""
-
-    points: Points
-    state: State
-    work: Workspace
-    alpha: np.ndarray
-    bounds: np.ndarray
 
 
 def stand_ins(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +48,7 @@ class _Near:
         self._unit = lengths.mean() + 1e-150
         margins = np.where(bounds > 0, np.abs(np.sqrt(work.distances) - self._radius), np.inf)
         near = (alpha > 0) & (alpha < bounds)
-        near[np.argpartition(margins, min(_NEAR, len(margins) - 1))[:_NEAR]] = True
+        near[np.argpartition(margins, min(_NEAR_POINTS, len(margins) - 1))[:_NEAR_POINTS]] = True
         near[np.where(alpha > 0, margins, np.inf).argmin()] = True
         near &= bounds > 0
         margins[near] = np.inf
@@ -90,67 +78,84 @@ class _Near:
         # To the gradient, a stand-in is an outlier: a point whose weight is at its bound.
         limits = self._bounds + self._fixed
         counts[:] = limits * points.counts[near][0] / bounds[near][0]
-        few = few._replace(metric=points.metric, moments=points.moments, counts=counts)
+        few = few._replace(
+            metric=points.metric,
+            are_orthogonal=points.are_orthogonal,
+            moments=points.moments,
+            counts=counts,
+        )
         work = Workspace.allocate(len(state.Q), len(counts))
         return Stage(few, state.on(few), work, self._alpha + self._fixed, limits)
 
     def solve(self) -> bool:
         """Solve for the present projections; return whether that solves the whole problem."""
         points, state, work, alpha, _ = self.stage
-        project_any(points, state)
+        project(points, state)
         converged = pivot(state.Y, self._bounds, self._alpha, state.Y @ self._fixed, work)
         np.add(self._alpha, self._fixed, out=alpha)
         radius = np.sqrt(boundary(work.distances, self._alpha, self._bounds))
         signs = np.copysign(1.0, np.vecdot(state.Q, self._Q))  # A mirror changes no distance.
-        turn = state.Q - signs[:, None] * self._Q
+        Q_change = state.Q - signs[:, None] * self._Q
         shift = state.origin + work.centre[: len(signs)] - signs * self._centre
         moved = (np.sqrt(shift @ shift) + abs(radius - self._radius)) / self._unit
-        return converged and max(np.sqrt(np.vdot(turn, turn)), moved) < self._slack
+        return converged and max(np.sqrt(np.vdot(Q_change, Q_change)), moved) < self._slack
 
     def hand_back(self, alpha: np.ndarray) -> None:
+        """Copy the near points' weights to their places among all the points."""
         alpha[self._members] = self._alpha[self._places]
 
 
-class Screen:
-    """Solves SVDD for each step in turn, on as few of the points as it safely can."""
+class ScreenedSVDD:
+    """Solves each step's SVDD on as few of the points as it safely can.
 
-    def __init__(self, whole: Stage, solver: Solver, *, enabled: bool) -> None:
-        self._whole, self._solver = whole, solver
+    `stage` holds the points of the last solve. Without `may_hide_points`, that is all of them.
+    """
+
+    def __init__(self, whole: Stage, solver: Solver, *, may_hide_points: bool) -> None:
+        self.stage = whole
+        self._whole, self._solver, self._may_hide_points = whole, solver, may_hide_points
         self._near: _Near | None = None
-        self._served, self._pause, self._wait = 0, 1, 0 if enabled else np.inf
+        self._steps_screened = 0  # by the present `_near`
+        self._pause = 1  # the number of whole solves from one attempt at screening to the next
+        self._solves_until_attempt = 1
 
     @cached_property
     def _lengths(self) -> np.ndarray:
         points, lengths = self._whole.points, np.zeros(len(self._whole.alpha))
         for rows, own, _ in map(points.view, range(len(points.shapes))):
-            lengths[own] = np.sqrt(squared_lengths(rows))
+            lengths[own] = np.sqrt(np.einsum("ij,ij->i", rows, rows))
         return lengths
 
-    def __call__(self) -> tuple[Stage, bool]:
-        """The stage that is solved, and whether its solver converged."""
-        if self._near:
+    def solve(self, Y_is_current: bool) -> bool:
+        """Solve for the present projections; return whether the solver converged."""
+        if self._near is not None:
             if self._near.solve():
-                self._served += 1
-                return self._near.stage, True
+                self._steps_screened += 1
+                self.stage = self._near.stage
+                return True
             # Where screening does not repay itself, it is tried ever more rarely.
-            self._pause = 1 if self._served >= _STEPS_THAT_REPAY else 4 * self._pause
-            self._wait = self._pause - 1
-        converged = self._solve_whole()
-        self._wait -= 1
-        if self._wait < 0:
-            self._near, self._served = _Near(self._whole, self._lengths), 0
+            self._pause = 1 if self._steps_screened >= _STEPS_THAT_REPAY else 4 * self._pause
+            self._solves_until_attempt = self._pause
+        converged = self._solve_whole(Y_is_current)
+        self._solves_until_attempt -= 1
+        if self._may_hide_points and self._solves_until_attempt <= 0:
+            self._near, self._steps_screened = _Near(self._whole, self._lengths), 0
             if self._near.solve():
-                return self._near.stage, converged
-        return self._whole, converged
+                self.stage = self._near.stage
+        return converged
 
     def finish(self) -> bool:
-        """Bring the whole stage up to the last step."""
-        return not self._near or self._solve_whole()
+        """Bring all the points up to the last step; return whether the solver converged."""
+        if self._near is None:
+            return True
+        return self._solve_whole(Y_is_current=False)
 
-    def _solve_whole(self) -> bool:
+    def _solve_whole(self, Y_is_current: bool) -> bool:
+        self.stage = self._whole
         points, state, work, alpha, bounds = self._whole
-        if self._near:
+        if self._near is not None:
             self._near.hand_back(alpha)
             self._near = None
-        project_any(points, state)
+        if not Y_is_current:
+            project(points, state)
         return self._solver(state.Y, bounds, alpha, work)

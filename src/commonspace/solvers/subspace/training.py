@@ -1,22 +1,13 @@
-"""The MS-SVDD training loop: an exact SVDD solve, then a gradient step on every projection."""
+"""The MS-SVDD training loop: solve SVDD, take a gradient step, and orthonormalise, in turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from commonspace.solvers.compilation import compiled
-from commonspace.solvers.simd.lanes import (
-    LANES,
-    fma,
-    largest,
-    load,
-    maximum,
-    splat,
-    store,
-)
-from commonspace.solvers.simd.linalg import add_product, orthonormalise
+from commonspace.solvers.compilation import compiled, compiled_method, inlined
+from commonspace.solvers.simd.rows import add_weighted_row, overwrite_rows
 from commonspace.solvers.sphere.active_set import Workspace, pivot
 from commonspace.solvers.sphere.explicit import (
     Solver,
@@ -26,14 +17,15 @@ from commonspace.solvers.sphere.explicit import (
     describe,
     solve_many,
 )
+from commonspace.solvers.subspace.carrying import carry_step, is_still_accurate
 from commonspace.solvers.subspace.gradient import Regularizer, differentiate, visits_every_point
-from commonspace.solvers.subspace.layout import Points, State, project, project_any
-from commonspace.solvers.subspace.screening import Screen, Stage
+from commonspace.solvers.subspace.layout import Points, Stage, State, project, project_few
+from commonspace.solvers.subspace.orthonormal import orthonormalise_views
+from commonspace.solvers.subspace.reuse import largest_row_weight, only_support_touches
+from commonspace.solvers.subspace.screening import ScreenedSVDD
 
 SETTLED = 1e-13
 """Projections whose entries all return to within this after two steps have stopped changing."""
-
-_MOST_ROUNDINGS = 1e4
 
 
 @dataclass(frozen=True)
@@ -43,108 +35,80 @@ class Subspace:
     projections: list[np.ndarray]
     sphere: Sphere
     objective_history: np.ndarray
-    heaviest: float  # the most weight that one row's view carried in any step
-    unique: bool  # whether, in every step, no other weights were as good
+    largest_weight: float  # the most weight that one row's view carried in any step
+    weights_are_unique: bool  # whether, in every step, no other weights were as good
 
 
-@compiled
-def _descend(points: Points, state: State, eta: float, carry: bool) -> bool:
-    """Step against the gradient, then restore orthonormal rows in each view.
-
-    If only the support has a say in the gradient, `Y` can take the same step at the cost of a few
-    rows of `K`. With `carry` it does; the result is whether it is still accurate.
-    """
-    Q, columns, starts, accurate = state.Q, points.columns, points.starts, carry
-    for j in range(0, Q.shape[1], LANES):
-        rate = splat(-2.0 * eta) * load(points.metric, j)
-        for c in range(len(Q)):
-            store(Q, (c, j), fma(rate, load(state.G, (c, j)), load(Q, (c, j))))
-    for m in range(len(points.shapes)):
-        Y = state.Y[:, starts[m] : starts[m + 1] if carry else starts[m]]
-        if carry:
-            Z, terms = state.Z[:, starts[m] :], state.support[starts[m] :][: state.supported[m]]
-            for c in range(len(Q)):
-                for i in terms:
-                    Z[c, i] *= -2.0 * eta
-            add_product(Y, Z, points.K[:, starts[m] :], terms)
-        error = state.error[m]
-        orthonormalise(Q[:, columns[m] : columns[m + 1]], Y, error, state.sums, points.every)
-        for c in range(len(Q)):
-            accurate = accurate and error[c] < _MOST_ROUNDINGS
-    if not accurate:
-        for m in range(len(points.shapes)):
-            for c in range(len(Q)):
-                state.error[m, c] = 0.0
-    return accurate
-
-
-@compiled
-def _has_returned(Q: np.ndarray, earlier: np.ndarray) -> bool:
-    """Whether `Q` is where `earlier` is. Afterwards it is."""
-    change = splat(0.0)
-    for c in range(len(Q)):
-        for j in range(0, Q.shape[1], LANES):
-            now, then = load(Q, (c, j)), load(earlier, (c, j))
-            change = maximum(maximum(now - then, then - now), change)
-            store(earlier, (c, j), now)
-    return largest(change) <= SETTLED
-
-
-@compiled
-def _heaviest(alpha: np.ndarray, counts: np.ndarray, so_far: float) -> float:
-    for i in range(len(alpha)):
-        if alpha[i] > so_far * counts[i]:
-            so_far = alpha[i] / counts[i]
-    return so_far
-
-
-@compiled
-def _only_support_touches(alpha: np.ndarray, bounds: np.ndarray, distances: np.ndarray) -> bool:
-    """Whether no weight is at its bound, and every point without weight is clearly inside."""
-    level, touching = np.inf, False
-    for i in range(len(alpha)):
-        if alpha[i] > 0.0:
-            if alpha[i] == bounds[i]:
-                return False
-            level = distances[i] * (1 - 1e-7)
-    for i in range(len(alpha)):
-        touching |= (alpha[i] == 0.0) & (bounds[i] > 0.0) & (distances[i] >= level)
-    return not touching
-
-
-@compiled
-def _iterate(
-    stage: Stage,
+def _alternate(
+    svdd: "DirectSVDD | ScreenedSVDD",
     regularizer: Regularizer,
     beta: float,
     eta: float,
     history: np.ndarray,
-    nothing: np.ndarray,
-    screen: Any,
 ) -> tuple[int, bool, float, bool]:
-    """The loop. It runs compiled when `screen` is None, and as plain Python otherwise."""
-    step, heaviest, unique = 0, 0.0, True
-    points, state, work, alpha, bounds = stage
-    current = True  # Whether Y is that of the present Q. The cold start has just projected it.
-    carry = screen is None and len(points.K) > 0
+    """Take up to `len(history)` steps, and end on a solved sphere. `Y` starts out projected.
+
+    Return the number of steps, whether the last solve converged, and the `largest_weight` and
+    `weights_are_unique` of `Subspace`.
+    """
+    step, largest_weight, unique, Y_is_current = 0, 0.0, True, True
     while True:
+        # With an even number of steps left, a fixed point and a two-cycle both end where they are.
         left = len(history) - step
-        # With an even number of steps left, a fixed point and a two-cycle both end here.
-        last = left == 0 or (left % 2 == 0 and _has_returned(state.Q, state.earlier))
-        if screen is None:
-            if last or not current:
-                project(points, state)
-            converged = pivot(state.Y, bounds, alpha, nothing, work)
-        else:
-            (points, state, work, alpha, bounds), converged = screen()
-        heaviest = _heaviest(alpha, points.counts, heaviest)
-        unique = unique and _only_support_touches(alpha, bounds, work.distances)
-        if last:
-            return step, converged, heaviest, unique
-        centre = work.spatial[0]
-        history[step] = differentiate(points, state, alpha, bounds, centre, regularizer, beta)
-        current = _descend(points, state, eta, carry)
+        is_last = left == 0 or (left % 2 == 0 and _has_returned(svdd.stage.state))
+
+        # 1. Solve SVDD on the projected points. The final sphere never rests on a carried Y.
+        converged = svdd.solve(Y_is_current and not is_last)
+        points, state, work, alpha, bounds = svdd.stage
+        largest_weight = largest_row_weight(alpha, points.counts, largest_weight)
+        unique = unique and only_support_touches(alpha, bounds, work.distances)
+        if is_last:
+            return step, converged, largest_weight, unique
+
+        # 2. Step against the gradient.
+        history[step] = differentiate(points, state, alpha, bounds, work.centre, regularizer, beta)
+        _descend(state.Q, state.G, points.metric, eta)
+        if points.is_carried:
+            carry_step(points, state, eta)
+
+        # 3. Orthonormalise each view's projection.
+        orthonormalise_views(points, state)
+
+        Y_is_current = points.is_carried and is_still_accurate(state)
         step += 1
+
+
+# On few points a step takes microseconds, and Python's own overhead would show. `ScreenedSVDD`
+# calls NumPy and SciPy, so with that the same loop runs as Python.
+_alternate_compiled = compiled(_alternate)
+
+
+@inlined
+def _descend(Q: np.ndarray, G: np.ndarray, metric: np.ndarray, eta: float) -> None:
+    """`Q −= η ∇L diag(metric)`, where `∇L = 2 G`."""
+    for c in range(len(Q)):
+        add_weighted_row(Q[c], -2.0 * eta, metric, G[c])
+
+
+@inlined
+def _has_returned(state: State) -> bool:
+    """Whether `Q` is where it was at the last call."""
+    return overwrite_rows(state.earlier_Q, state.Q) <= SETTLED
+
+
+class DirectSVDD(NamedTuple):
+    """Solves each step's SVDD on all of a few points. `ScreenedSVDD` does so for many."""
+
+    stage: Stage
+    fixed_share: np.ndarray  # (d,) zeros, since no point is hidden from `pivot`
+
+    @compiled_method
+    def solve(self, Y_is_current: bool) -> bool:
+        """Solve for the present projections; return whether the solver converged."""
+        points, state, work, alpha, bounds = self.stage
+        if not Y_is_current:
+            project_few(points, state)
+        return pivot(state.Y, bounds, alpha, self.fixed_share, work)
 
 
 def train(
@@ -157,21 +121,29 @@ def train(
     max_iter: int,
     solver: Solver | None = None,
 ) -> Subspace:
-    """Run MS-SVDD from the projections `start`. `points` may be `carrying` unless `ω` uses rows."""
+    """Run MS-SVDD from the projections `start`.
+
+    A `solver` replaces the built-in one, and gets all the points, freshly projected, in every step.
+    """
+    if solver is not None:
+        points = points._replace(is_carried=False)
     state = State.allocate(points, start)
     work = Workspace.allocate(*state.Y.shape)
     bounds, history = C * points.counts, np.empty(max_iter)
-    project_any(points, state)
+    project(points, state)
     alpha = cold_start(state.Y, bounds, work)
-    stage, screen = Stage(points, state, work, alpha, bounds), None
-    if solver or not points.XT.size:
-        hidden_points_matter = visits_every_point.py_func(points, regularizer)
-        screen = Screen(stage, solver or solve_many, enabled=not (solver or hidden_points_matter))
-    steps, converged, heaviest, unique = (_iterate.py_func if screen else _iterate)(
-        stage, regularizer, float(beta), float(eta), history, np.zeros(len(state.Q)), screen
-    )
-    if screen:
-        converged = screen.finish() and converged
+    stage = Stage(points, state, work, alpha, bounds)
+
+    arguments = regularizer, float(beta), float(eta), history
+    if solver is None and points.are_few:
+        direct = DirectSVDD(stage, np.zeros(len(state.Q)))
+        steps, converged, largest_weight, unique = _alternate_compiled(direct, *arguments)
+    else:
+        may_hide = solver is None and not visits_every_point(regularizer, points.are_orthogonal)
+        screened = ScreenedSVDD(stage, solver or solve_many, may_hide_points=may_hide)
+        steps, converged, largest_weight, unique = _alternate(screened, *arguments)
+        converged = screened.finish() and converged
+
     if not (np.isfinite(history[:steps]).all() and np.isfinite(work.distances).all()):
         raise ValueError("Training overflowed. Standardise the features, or lower beta or eta.")
     check_convergence(converged)
@@ -180,4 +152,4 @@ def train(
         for first, width in zip(points.columns, points.shapes[:, 1], strict=False)
     ]
     sphere = describe(state.origin, alpha, bounds, work)
-    return Subspace(projections, sphere, history[:steps], heaviest, unique)
+    return Subspace(projections, sphere, history[:steps], largest_weight, unique)
