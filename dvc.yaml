@@ -26,6 +26,7 @@ stages:
         - ${src}/__init__.py
         - ${src}/core/caching.py
         - ${src}/core/errors.py
+        - ${src}/core/stored.py
         - ${src}/core/views.py
         - ${src}/datasets
         - ${src}/experiments/config.py
@@ -67,6 +68,8 @@ stages:
       - ${src}/core/kernels.py
       - ${src}/core/rbf.py
       - ${src}/core/rows.py
+      - ${src}/core/sklearn_private.py
+      - ${src}/core/stored.py
       - ${src}/core/threads.py
       - ${src}/core/views.py
       - ${src}/datasets/dataset.py
@@ -135,6 +138,8 @@ stages:
         - ${src}/core/kernels.py
         - ${src}/core/rbf.py
         - ${src}/core/rows.py
+        - ${src}/core/sklearn_private.py
+        - ${src}/core/stored.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/datasets/dataset.py
@@ -145,7 +150,9 @@ stages:
         - ${src}/pipeline/evaluate.py
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
-        - ${src}/solvers/simd
+        - ${src}/solvers/simd/instructions.py
+        - ${src}/solvers/simd/lanes.py
+        - ${src}/solvers/simd/linalg.py
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/detector/evaluation.py
         - ${src}/studies/detector/task.py
@@ -186,7 +193,18 @@ stages:
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
-        - ${src}/core
+        - ${src}/core/axes.py
+        - ${src}/core/caching.py
+        - ${src}/core/errors.py
+        - ${src}/core/estimator.py
+        - ${src}/core/kernels.py
+        - ${src}/core/labels.py
+        - ${src}/core/rbf.py
+        - ${src}/core/rows.py
+        - ${src}/core/sklearn_private.py
+        - ${src}/core/stored.py
+        - ${src}/core/threads.py
+        - ${src}/core/views.py
         - ${src}/crossmodal
         - ${src}/datasets/dataset.py
         - ${src}/experiments
@@ -246,6 +264,8 @@ stages:
         - ${src}/core/estimator.py
         - ${src}/core/labels.py
         - ${src}/core/rows.py
+        - ${src}/core/sklearn_private.py
+        - ${src}/core/stored.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/datasets/dataset.py

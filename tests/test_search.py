@@ -60,7 +60,7 @@ def test_no_shortcut_changes_a_whole_fit_unless_rounding_does(cancer, rng, monke
     feasible = np.flatnonzero(~np.isnan(decisions[:, 0]))
     assert fits < 0.8 * len(feasible)
 
-    monkeypatch.setattr(subspace, "_iterate", subspace._iterate.py_func)
+    monkeypatch.setattr(subspace, "_alternate_compiled", subspace._alternate)
     monkeypatch.setattr(subspace, "_has_returned", lambda *_: False)
     settled = 0
     for i in rng.choice(feasible, 150, replace=False):
