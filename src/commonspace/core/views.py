@@ -171,7 +171,9 @@ def _indexer(columns: np.ndarray) -> slice | np.ndarray:
 
 
 def _as_floats(X: Any, images: bool) -> np.ndarray:
-    X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
+    # On a plain matrix `check_array` changes nothing, yet takes a fifth of predicting 1,000 rows.
+    if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
+        X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
     if X.ndim > 3 or not X.size:
         raise ValueError(f"Images must be rows x stacked heights x width; got shape {X.shape}.")
     return X
