@@ -16,8 +16,23 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_FILES = "CSV, TSV, Excel, Parquet or .mat. Several files are one view each."
+_FILES = "text, Excel, Parquet, ARFF, NumPy or MATLAB. Several files are one view each."
 _RATE = "The share of normal rows that may raise an alarm."
+
+Time = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="The column of times, or DATE,TIME. By default it is found."
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(help="A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."),
+]
+SheetName = Annotated[
+    str | None,
+    typer.Option(help="A workbook's sheet, by name or number. By default the first with a table."),
+]
 
 
 @contextmanager
@@ -43,12 +58,17 @@ def fit(
         list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no measurement.")
     ] = None,
     false_alarm_rate: Annotated[float, typer.Option(help=_RATE)] = 0.05,
+    time: Time = None,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
 ) -> None:
     """Fit a detector on normal rows."""
     from commonspace.cli import fitting
+    from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        fitting.fit(files or [], view or [], ignore or [], false_alarm_rate, output)
+        reading = Options(encoding, sheet, time)
+        fitting.fit(files or [], view or [], ignore or [], reading, false_alarm_rate, output)
 
 
 @app.command()
@@ -65,9 +85,14 @@ def score(
     false_alarm_rate: Annotated[
         float | None, typer.Option(help=f"{_RATE} By default the model's.")
     ] = None,
+    time: Time = None,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
 ) -> None:
     """Score new rows, and say which view raised each alarm."""
     from commonspace.cli import scoring
+    from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        scoring.score(model, files or [], view or [], false_alarm_rate, output, report)
+        reading = Options(encoding, sheet, time)
+        scoring.score(model, files or [], view or [], reading, false_alarm_rate, output, report)

@@ -59,8 +59,13 @@ def _table(title: str, note: str, frame: pd.DataFrame, text_columns: int) -> Tab
 def alarm_report(selection: Selection, scores: pd.DataFrame, threshold: float) -> str:
     sheet, carried = selection.files[0], selection.carried()
     numbers = pd.Series(sheet.cells.index, name="row of the file")
-    times = [name for name in carried if "time" in name.lower() or "date" in name.lower()]
-    clock = (carried[times[0]] if times else numbers).astype("string").fillna("")
+    clock = numbers.astype("string")
+    if selection.clock:
+        clock = selection.clock.text.rename(" ".join(selection.clock.columns))
+    carried, numbers, clock, scores = (
+        part.iloc[selection.time_order].reset_index(drop=True)
+        for part in (carried, numbers, clock, scores)
+    )
 
     counts = scores["blame"].value_counts()
     blamed = [view for view in selection.columns if view in counts]

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 
+from commonspace.cli.overrides import quoted
 from commonspace.core.errors import InputError
 from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
 
@@ -60,7 +62,10 @@ def _run(config: DictConfig) -> None:
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
+        is_sweep = bool({"-m", "--multirun"} & set(sys.argv))
+        sys.argv[1:] = [quoted(argument, is_sweep) for argument in sys.argv[1:]]
         check_keys(sys.argv[1:])
     except (InputError, HydraException) as error:
         sys.exit(f"Error: {error}")

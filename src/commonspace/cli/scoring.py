@@ -10,16 +10,19 @@ import pyarrow
 import pyarrow.csv
 
 from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
+from commonspace.cli.matching import match_files
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.io.atomic import atomic
 from commonspace.io.models.archive import load
-from commonspace.io.tables.formats import read_sheet
+from commonspace.io.tables.formats import Options, read_sheet
 from commonspace.io.tables.numbers import NUMBER
 from commonspace.io.tables.selection import Selection
 
 
-def _select(detector: Detector, files: Sequence[Path], views: dict[str, str]) -> Selection:
+def _select(
+    detector: Detector, files: Sequence[Path], views: dict[str, str], reading: Options
+) -> Selection:
     """The model's columns in the given files."""
     names = [str(name) for name in detector.views_.names]
     wanted = [list(detector.feature_names_in_[index]) for index in detector.views_.columns]
@@ -27,22 +30,19 @@ def _select(detector: Detector, files: Sequence[Path], views: dict[str, str]) ->
     # A model that was fitted on one file for each view has columns named "view/column".
     prefixed = all(c.startswith(f"{view}/") for view in columns for c in columns[view])
     if len(files) == 1 and not views and not (prefixed and len(names) == 1):
-        sheet = read_sheet(files[0])
+        sheet = read_sheet(files[0], reading)
         if not prefixed or sheet.has(wanted[0][0]):
-            return Selection(dict.fromkeys(names, sheet), columns)
+            return Selection(dict.fromkeys(names, sheet), columns, reading)
     paths = view_files(files, views)
     if len(files) == len(names) and set(paths) != set(names):
-        hinted = {n: [f for f in files if n.casefold() in f.stem.casefold()] for n in names}
-        by_name = {name: found[0] for name, found in hinted.items() if len(found) == 1}
-        clear = len(set(by_name.values())) == len(names)
-        paths = by_name if clear else dict(zip(names, files, strict=True))
+        paths = match_files(files, names)
     if set(paths) != set(names):
         raise InputError(
             f"The model needs a file for each view, in this order: {', '.join(names)}."
         )
     if prefixed:
         columns = {v: [c.removeprefix(f"{v}/") for c in columns[v]] for v in columns}
-    return Selection({view: read_sheet(paths[view]) for view in names}, columns)
+    return Selection({view: read_sheet(paths[view], reading) for view in names}, columns, reading)
 
 
 def _assess(detector: Detector, selection: Selection) -> pd.DataFrame:
@@ -85,6 +85,7 @@ def score(
     model: Path,
     files: Sequence[Path],
     options: Sequence[str],
+    reading: Options,
     rate: float | None,
     output: Path,
     report: Path | None,
@@ -98,7 +99,10 @@ def score(
     if rate is not None:
         detector.false_alarm_rate = rate
     threshold = detector.offset_
-    selection = _select(detector, files, views)
+    selection = _select(detector, files, views, reading)
+    for view, filler in zip(selection.columns, detector.fillers_, strict=True):
+        selection.check_scale(view, np.median(filler.donors, axis=0))
+    notes = selection.notes()
     scores = _assess(detector, selection)
 
     with ExitStack() as writing:  # Neither file appears unless both are complete.
@@ -109,6 +113,8 @@ def score(
             page = alarm_report(selection, scores, threshold)
             writing.enter_context(atomic(report)).write_text(page, encoding="utf-8")
 
+    for note in notes:
+        print(note)
     judged, alarms = scores["alarm"].count(), scores["alarm"].sum()
     print(
         f"{alarms:,} alarm(s) in {judged:,} rows ({alarms / judged:.1%}); normal rows alone "

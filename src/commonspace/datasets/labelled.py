@@ -1,44 +1,47 @@
 """A person's own labelled files, as a data set."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
 from commonspace.io.images import read_folder
+from commonspace.io.tables.formats import Options
+from commonspace.io.tables.labels import likely_slips
 from commonspace.io.tables.selection import Selection
+from commonspace.io.tables.sheet import Sheet
+from commonspace.io.tables.text import unpacked_name
 
 
 def from_file(
-    path: str | None = None, views: Mapping[str, Any] | None = None, label: str | None = None
+    path: str | None = None,
+    views: Mapping[str, Any] | None = None,
+    label: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    time: str | list[str] | None = None,
 ) -> Dataset:
-    """`views` maps names to columns of the file at `path` or, without one, to files."""
-    if views is not None and not isinstance(views, Mapping):
-        raise InputError("Write dataset.views as {name: [columns or patterns], ...}.")
-    skip = [] if label is None else [str(label)]
-    if path:
-        wanted = {str(k): np.atleast_1d(v).astype(str).tolist() for k, v in (views or {}).items()}
-        selection = Selection.from_table(Path(path), wanted, skip)
-    elif views:
-        selection = Selection.from_files({str(k): Path(str(v)) for k, v in views.items()}, skip)
-    else:
-        raise InputError("dataset=file needs dataset.path, or dataset.views={name: file, ...}.")
+    """`views` maps names to columns of the file at `path` or, without one, to files.
 
+    Whatever the person should know of how the files were read comes as warnings.
+    """
+    times = None if time is None else ",".join(_texts(time))
+    options = Options(encoding, None if sheet is None else str(sheet), times)
+    selection = _select(path, views, [] if label is None else [str(label)], options)
     first = selection.files[0]
-    if (name := skip[0] if skip else first.label) is None:
+    if (name := first.label if label is None else str(label)) is None:
         raise InputError(f"Set dataset.label to a column of {first.path}: {first.listing()}.")
-    sheet = next((sheet for sheet in selection.files if sheet.has(name)), first)
-    labels = sheet.column(name).astype("string").fillna("").str.strip()
-    if (empty := labels == "").any():
-        raise InputError(f"{sheet.where(name, int(empty.argmax()))}: the label is empty.")
-    arrays = selection.arrays()
+    holder = next((own for own in selection.files if own.has(name)), first)
+    labels, arrays = _labels(holder, name), selection.arrays()
     for view, values in arrays.items():
         source, names = selection.sheets[view], selection.columns[view]
-        if source is sheet and sheet.names[sheet.position(name)] in names:
+        if source is holder and holder.names[holder.position(name)] in names:
             raise InputError(f"View {view!r} includes the label column {name!r}.")
         if (gaps := np.isnan(values) & ~np.isnan(values).all(axis=1, keepdims=True)).any():
             row, column = np.argwhere(gaps)[0]
@@ -46,8 +49,46 @@ def from_file(
                 f"{source.where(names[column], row)} is empty. An experiment takes rows that "
                 "lack a whole view, but single cells must be imputed first."
             )
-    data = Dataset.of(arrays, labels.map({text: label_of(text) for text in labels.unique()}))
-    return replace(data, name=first.path.stem)
+    for note in selection.notes():
+        warnings.warn(note, stacklevel=2)
+    data = replace(Dataset.of(arrays, labels), name=unpacked_name(first.path).stem)
+    # A log that has its newest row first gives the same splits as the same log in order.
+    backwards = np.arange(len(labels))[::-1]
+    return data.rows(backwards) if np.array_equal(selection.time_order, backwards) else data
+
+
+def _texts(value: Any) -> list[str]:
+    return np.atleast_1d(value).astype(str).tolist()
+
+
+def _select(
+    path: str | None, views: Mapping[str, Any] | None, skip: list[str], options: Options
+) -> Selection:
+    if views is not None and not isinstance(views, Mapping):
+        raise InputError("Write dataset.views as {name: [columns or patterns], ...}.")
+    if path:
+        wanted = {str(view): _texts(columns) for view, columns in (views or {}).items()}
+        return Selection.from_table(Path(str(path)), wanted, skip, options)
+    if not views:
+        raise InputError("dataset=file needs dataset.path, or dataset.views={name: file, ...}.")
+    paths = {str(view): Path(str(file)) for view, file in views.items()}
+    return Selection.from_files(paths, skip, options)
+
+
+def _labels(sheet: Sheet, name: str) -> pd.Series:
+    """Each row's label, in one spelling."""
+    typed = sheet.column(name).astype("string").fillna("").str.strip()
+    if (empty := typed == "").any():
+        raise InputError(f"{sheet.where(name, int(empty.argmax()))}: the label is empty.")
+    labels = typed.map({text: label_of(text) for text in typed.unique()})
+    counts = labels.value_counts().to_dict()
+    for rare, common in likely_slips(counts):
+        warnings.warn(
+            f"{sheet.where(name, int((labels == rare).argmax()))}: {rare!r} ({counts[rare]} rows) "
+            f"counts as another class than {common!r} ({counts[common]} rows). Is it a slip?",
+            stacklevel=3,
+        )
+    return labels
 
 
 def from_folder(path: str) -> Dataset:

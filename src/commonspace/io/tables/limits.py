@@ -9,11 +9,10 @@ MOST_COLUMNS = 100_000
 MOST_CELLS = 500_000_000
 
 
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-    if (size := path.stat().st_size) > MOST_BYTES:
-        raise InputError(f"{path} has {size / 2**30:.1f} GB; the limit is {MOST_BYTES >> 30} GB.")
+def check_size(path: Path, size: int) -> None:
+    """Refuse a file that has `size` bytes or more, once unpacked."""
+    if size > MOST_BYTES:
+        raise InputError(f"{path} is too large: the limit is {MOST_BYTES >> 30} GB, unpacked.")
 
 
 def check_shape(path: Path, rows: int, columns: int) -> None:

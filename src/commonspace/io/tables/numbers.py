@@ -4,8 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.compute
 
-NOTHING = ["", "-", "--", "—", "–", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
+SPREADSHEET_ERRORS = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+SPREADSHEET_ERRORS |= {"#calc!", "#spill!", "#error!", "#nv", "#wert!", "#zahl!", "#bezug!"}
+NOTHING = {"", "-", "--", "—", "–", "?", "na", "n/a", "nan", "null", "none", "\\n"}
+NOTHING |= SPREADSHEET_ERRORS
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 _SPACES = " '\u00a0\u202f\u2019"
 
@@ -42,9 +47,28 @@ def parsed(cells: pd.Series, mark: str) -> np.ndarray:
     """Cleaned text as floats; NaN where it is missing or no number."""
     cells = cells.where(cells.str.fullmatch(_PATTERNS[mark]).fillna(False))
     cells = cells.str.replace(f"[{_SPACES}{',' if mark == '.' else '.'}]|^\\+", "", regex=True)
-    return as_floats(cells.str.replace(",", ".", regex=False))
+    plain = cells.str.replace(",", ".", regex=False)
+    return plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
 
 
-def as_floats(cells: pd.Series) -> np.ndarray:
-    """Numbers, or text in which every cell is a plain number. Anything else is a `ValueError`."""
-    return cells.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+def as_floats(cells: pd.Series) -> np.ndarray | None:
+    """Numbers, or text in which every cell is a plain number, as floats; otherwise None."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return None if cells.dtype.kind == "c" else cells.to_numpy(float, na_value=np.nan)
+    if not pd.api.types.is_string_dtype(cells.dtype):
+        return None
+    text = pyarrow.array(cells.array)
+    try:
+        pyarrow.compute.cast(text[:8], pyarrow.float64())  # Failing on a long column is slow.
+        return pyarrow.compute.cast(text, pyarrow.float64()).to_numpy(zero_copy_only=False)
+    except (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):
+        return None
+
+
+def could_be_thousands(cells: pd.Series) -> bool:
+    """Whether the column has marks, and each of them could as well separate thousands."""
+    for part in cells.iloc[:20], cells:  # Nearly always, the first few cells settle it.
+        marked = part[part.str.contains("[.,]").fillna(False)].str.strip()
+        if not marked.str.fullmatch(_GROUPED.format(".,")).all():
+            return False
+    return bool(len(marked))

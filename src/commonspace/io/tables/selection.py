@@ -1,8 +1,9 @@
 """Which columns of which files make up each view."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -10,17 +11,38 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
-from commonspace.io.tables.formats import read_sheet
-from commonspace.io.tables.sheet import Sheet, key
+from commonspace.io.tables.clock import Clock, find_clock, named_columns, unreadable
+from commonspace.io.tables.formats import Options, read_sheet
+from commonspace.io.tables.names import CLOCKS, key
+from commonspace.io.tables.roles import TIME, why_carried
+from commonspace.io.tables.sheet import Sheet, listed
+
+_SHARED_BY_VIEWS = (TIME, "an identifier", "a counter", "a label")
 
 
-def _features(sheet: Sheet, names: Sequence[str], skip: Sequence[str]) -> list[str]:
-    skipped = set(map(key, skip))
-    kept = (name for name in names if key(name) not in skipped)
-    return [name for name in kept if sheet.is_numeric(name) and not sheet.is_bookkeeping(name)]
+def _skipped(sheet: Sheet, skip: Sequence[str], options: Options) -> set[str]:
+    """The keys of the columns that the person has said are no measurements."""
+    times = named_columns(sheet, options.time) if options.time else ()
+    return {key(column) for name in (*skip, *times) for column in sheet.views.get(name, [name])}
 
 
-def _matching(sheet: Sheet, view: str, wanted: Sequence[str], skip: Sequence[str]) -> list[str]:
+def _measurements(sheet: Sheet, names: Sequence[str], skipped: Collection[str]) -> list[str]:
+    return [name for name in names if key(name) not in skipped and not why_carried(sheet, name)]
+
+
+def _own_views(sheet: Sheet, skipped: Collection[str]) -> dict[str, list[str]]:
+    """The views that the file itself has. A matrix is all measurements, but a vector may not be."""
+    views = {}
+    for view, names in sheet.views.items():
+        is_vector = names == [view]
+        if kept := [name for name in names if key(name) not in skipped]:
+            views[view] = _measurements(sheet, kept, ()) if is_vector else kept
+    return {view: names for view, names in views.items() if names}
+
+
+def _matching(
+    sheet: Sheet, view: str, wanted: Sequence[str], skipped: Collection[str]
+) -> list[str]:
     """A name takes its column. A pattern takes the measurements that it matches."""
     names = []
     for text in wanted:
@@ -29,10 +51,10 @@ def _matching(sheet: Sheet, view: str, wanted: Sequence[str], skip: Sequence[str
         elif text in sheet.views:
             found = sheet.views[text]
         elif "," in text:
-            found = _matching(sheet, view, [part for part in text.split(",") if part], skip)
+            found = _matching(sheet, view, [part for part in text.split(",") if part], skipped)
         else:
             matches = [name for name in sheet.names if fnmatchcase(key(name), key(text))]
-            found = _features(sheet, matches, skip)
+            found = _measurements(sheet, matches, skipped)
         if not found:
             raise InputError(
                 f"{sheet.path} has no column of measurements that matches {text!r}, for view "
@@ -48,43 +70,59 @@ class Selection:
 
     sheets: dict[str, Sheet]
     columns: dict[str, list[str]]
+    options: Options = field(default_factory=Options)
+    skip: Sequence[str] = ()  # the columns that the person has left out
 
     def __post_init__(self) -> None:
         for view, names in self.columns.items():
             if not names:
                 raise InputError(f"{self.sheets[view].path} has no column of numbers to use.")
-        first, *others = self.files
-        for sheet in others:
-            if len(sheet.cells) != len(first.cells):
+        for sheet in self.files[1:]:
+            self._check_same_rows(self.files[0], sheet)
+
+    def _check_same_rows(self, first: Sheet, sheet: Sheet) -> None:
+        if len(sheet.cells) != len(first.cells):
+            raise InputError(
+                f"{sheet.path} has {len(sheet.cells)} rows, but {first.path} has "
+                f"{len(first.cells)}. The views' files must hold the same rows."
+            )
+        for name in filter(sheet.has, self._unused(first)):
+            ours, theirs = (s.column(name).astype(str).to_numpy() for s in (first, sheet))
+            differ = (ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))
+            if differ.any() and self._reason(first, name) in _SHARED_BY_VIEWS:
+                row = int(differ.argmax())
                 raise InputError(
-                    f"{sheet.path} has {len(sheet.cells)} rows, but {first.path} has "
-                    f"{len(first.cells)}. The views' files must hold the same rows."
+                    f"{sheet.where(name, row)}: {theirs[row]!r} differs from {ours[row]!r} in "
+                    f"{first.path}. The views' files must hold the same rows, in one order."
                 )
-            for name in filter(sheet.has, self._unused(first)):
-                ours, theirs = (s.column(name).astype(str).to_numpy() for s in (first, sheet))
-                differ = (ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))
-                if differ.any() and first.is_bookkeeping(name):
-                    row = int(differ.argmax())
-                    raise InputError(
-                        f"{sheet.where(name, row)}: {theirs[row]!r} differs from {ours[row]!r} in "
-                        f"{first.path}. The views' files must hold the same rows, in one order."
-                    )
 
     @classmethod
     def from_table(
-        cls, path: Path, views: Mapping[str, Sequence[str]], skip: Sequence[str] = ()
+        cls,
+        path: Path,
+        views: Mapping[str, Sequence[str]],
+        skip: Sequence[str] = (),
+        options: Options | None = None,
     ) -> Self:
         """Views of one file. Without any, they are the file's own, or all its measurements."""
-        sheet = read_sheet(path)
-        columns = {view: _matching(sheet, view, wanted, skip) for view, wanted in views.items()}
-        columns = columns or sheet.views or {"all": _features(sheet, sheet.names, skip)}
-        return cls(dict.fromkeys(columns, sheet), columns)
+        options = options or Options()
+        sheet = read_sheet(path, options)
+        skipped = _skipped(sheet, skip, options)
+        columns = {view: _matching(sheet, view, wanted, skipped) for view, wanted in views.items()}
+        columns = columns or _own_views(sheet, skipped)
+        columns = columns or {"all": _measurements(sheet, sheet.names, skipped)}
+        return cls(dict.fromkeys(columns, sheet), columns, options, skip)
 
     @classmethod
-    def from_files(cls, paths: Mapping[str, Path], skip: Sequence[str] = ()) -> Self:
+    def from_files(
+        cls, paths: Mapping[str, Path], skip: Sequence[str] = (), options: Options | None = None
+    ) -> Self:
         """One file for each view."""
-        sheets = {view: read_sheet(path) for view, path in paths.items()}
-        return cls(sheets, {view: _features(s, s.names, skip) for view, s in sheets.items()})
+        options = options or Options()
+        sheets = {view: read_sheet(path, options) for view, path in paths.items()}
+        skipped = _skipped(next(iter(sheets.values())), skip, options)
+        columns = {view: _measurements(s, s.names, skipped) for view, s in sheets.items()}
+        return cls(sheets, columns, options, skip)
 
     @property
     def files(self) -> list[Sheet]:
@@ -95,8 +133,38 @@ class Selection:
         used = {sheet.position(name) for view in views for name in self.columns[view]}
         return [name for position, name in enumerate(sheet.names) if position not in used]
 
+    def _distinct_unused(self, sheet: Sheet) -> list[str]:
+        """A name that two columns share cannot be asked about."""
+        repeated = set(sheet.cells.columns[sheet.cells.columns.duplicated()])
+        return [name for name in self._unused(sheet) if name not in repeated]
+
+    def _used(self) -> Iterator[tuple[Sheet, str]]:
+        for view, names in self.columns.items():
+            yield from ((self.sheets[view], name) for name in names)
+
+    @cached_property
+    def clock(self) -> Clock | None:
+        """The times of the rows, from the first file that has any."""
+        clocks = (find_clock(s, self._distinct_unused(s), self.options.time) for s in self.files)
+        return next(filter(None, clocks), None)
+
+    @property
+    def time_order(self) -> np.ndarray:
+        """The rows' positions, earliest first; without times, as the file has them."""
+        return self.clock.order if self.clock else np.arange(len(self.files[0].cells))
+
     def arrays(self) -> dict[str, np.ndarray]:
+        for sheet, name in self._used():
+            if sheet.has_doubtful_mark(name):
+                _check_no_mixture(sheet, name)
         return {view: self.sheets[view].numbers(names) for view, names in self.columns.items()}
+
+    def check_scale(self, view: str, typical: np.ndarray) -> None:
+        """Refuse a column such as `1.192` whose `typical` value shows that it stands for 1192."""
+        sheet = self.sheets[view]
+        for name, size in zip(self.columns[view], np.abs(typical), strict=True):
+            if sheet.has_doubtful_mark(name):
+                _check_not_thousands(sheet, name, size, f"the model knows values near {size:.4g}")
 
     def carried(self) -> pd.DataFrame:
         """The columns that belong to no view, as the files have them."""
@@ -109,3 +177,57 @@ class Selection:
                     title += "_"
                 columns[title] = cells
         return pd.DataFrame(columns, index=range(len(self.files[0].cells)))
+
+    def _reason(self, sheet: Sheet, name: str) -> str:
+        if self.clock and name in self.clock.columns:
+            return TIME
+        if reason := why_carried(sheet, name):
+            return reason
+        return (
+            "left out by name"
+            if key(name) in _skipped(sheet, self.skip, Options())
+            else "in no view"
+        )
+
+    def reasons(self) -> dict[str, list[str]]:
+        """The columns that belong to no view, by the reason."""
+        found: dict[str, dict[str, None]] = {}
+        for sheet in self.files:
+            for name in self._distinct_unused(sheet):
+                found.setdefault(self._reason(sheet, name), {})[name] = None
+        return {reason: list(names) for reason, names in found.items()}
+
+    def notes(self) -> list[str]:
+        """What the person should know of how the files were read."""
+        notes = [note for sheet in self.files for note in sheet.notes]
+        if errors := sum(sheet.count_spreadsheet_errors(name) for sheet, name in self._used()):
+            notes.append(
+                f"{errors:,} spreadsheet error(s) such as #DIV/0! count as missing values."
+            )
+        if doubtful := [name for sheet, name in self._used() if sheet.has_doubtful_mark(name)]:
+            notes.append(f"Values such as 1.234 were read as decimals in: {listed(doubtful)}.")
+        first = self.files[0]
+        named = [name for name in self._distinct_unused(first) if key(name) in CLOCKS]
+        if not self.clock and (text := [name for name in named if not first.is_numeric(name)]):
+            notes.append(f"{unreadable(first, text)} The rows are taken in the file's order.")
+        return notes
+
+
+def _check_no_mixture(sheet: Sheet, name: str) -> None:
+    """Refuse `1.002` beside `998`."""
+    values = np.abs(sheet.rough_values(name))
+    is_plain = ~sheet.column(name).str.contains("[.,]").fillna(True).to_numpy(bool)
+    if len(plain := values[is_plain & np.isfinite(values)]):
+        size = float(np.median(plain))
+        _check_not_thousands(sheet, name, size, f"other cells are near {size:.4g}")
+
+
+def _check_not_thousands(sheet: Sheet, name: str, size: float, evidence: str) -> None:
+    """Refuse a column whose marked cells would be far nearer to `size` as thousands."""
+    is_marked = sheet.column(name).str.contains("[.,]").fillna(False).to_numpy(bool)
+    if size > 100 * np.median(np.abs(sheet.rough_values(name)[is_marked])):
+        row = int(is_marked.argmax())
+        raise InputError(
+            f"{sheet.where(name, row)}: {sheet.column(name).iloc[row]!r} seems to have a thousands "
+            f"separator, since {evidence}. Save the file without such separators."
+        )

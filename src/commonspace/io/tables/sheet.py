@@ -1,7 +1,6 @@
 """A person's table, whatever file it came from."""
 
-import re
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,18 +10,32 @@ import pandas as pd
 
 from commonspace.core.errors import InputError
 from commonspace.core.views import LARGEST_VALUE
-from commonspace.io.tables.numbers import NUMBER, as_floats, cleaned, decimal_marks, parsed
+from commonspace.io.tables.names import key
+from commonspace.io.tables.numbers import (
+    NUMBER,
+    SPREADSHEET_ERRORS,
+    as_floats,
+    cleaned,
+    could_be_thousands,
+    decimal_marks,
+    parsed,
+)
 
+TEXT = pd.StringDtype("pyarrow")
 _SAMPLE = 200
-_TIME_WORDS = {"time", "date", "datetime", "timestamp", "epoch", "ts"}
-_ID_WORDS = {"id", "uuid", "serial"}
-_COUNTER_WORDS = {"index", "idx", "row", "sample", "no", "nr", "number", "t", "seq", "unnamed"}
-LABEL_NAMES = ("label", "labels", "class", "target", "truelabel", "gnd", "anomaly", "changepoint")
 
 
-def key(name: str) -> str:
-    """What two spellings of one column's name have in common."""
-    return " ".join(name.casefold().split())
+def listed(names: Sequence[str], most: int = 30) -> str:
+    """Names for a message, which must stay short."""
+    if len(names) > most:
+        return f"{', '.join(names[:most])}, and {len(names) - most:,} more"
+    return ", ".join(names)
+
+
+def sample(cells: pd.Series) -> pd.Series:
+    """Some hundred of the cells that are not empty, evenly spread."""
+    cells = cells.dropna()
+    return cells.iloc[:: max(1, len(cells) // _SAMPLE)]
 
 
 @dataclass(frozen=True)
@@ -34,18 +47,28 @@ class Sheet:
     views: dict[str, list[str]] = field(default_factory=dict)  # if the file itself has views
     label: str | None = None  # the column of labels, if the file itself names one
     likely_mark: str | None = None  # the decimal mark that the separator suggests
+    exact: frozenset[int] = frozenset()  # the columns whose points are known to be decimal
     notes: tuple[str, ...] = ()  # what the person should know of how it was read
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
-        for position, name in enumerate(self.cells.columns):
+        for position, name in enumerate(self.names):
             positions.setdefault(key(name), []).append(position)
         return positions
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(self.cells.columns)
+
+    @cached_property
+    def _columns(self) -> list[pd.Series]:
+        return [cells for _, cells in self.cells.items()]
+
+    @cached_property
+    def _plain(self) -> dict[int, np.ndarray | None]:
+        """`as_floats` of the columns that have been asked for."""
+        return {}
 
     def has(self, name: str) -> bool:
         return key(name) in self._positions
@@ -54,7 +77,7 @@ class Sheet:
         """Where the column with this name is, whatever its letter case."""
         found = self._positions.get(key(name), [])
         if len(found) > 1:  # Such as t and T.
-            found = [i for i in found if self.cells.columns[i] == name] or found
+            found = [i for i in found if self.names[i] == name] or found
         if len(found) > 1:
             raise InputError(f"{self.path}: more than one column is named {name!r}.")
         if not found:
@@ -62,46 +85,59 @@ class Sheet:
         return found[0]
 
     def listing(self) -> str:
-        return ", ".join(map(repr, self.names[:20])) + ", ..." * (len(self.names) > 20)
+        return listed(list(map(repr, self.names)), 20)
 
     def column(self, name: str) -> pd.Series:
-        return self.cells.iloc[:, self.position(name)]
+        return self._columns[self.position(name)]
 
     def where(self, name: str, row: int) -> str:
         return f"{self.path}, row {self.cells.index[row]}, column {name!r}"
 
+    def _plain_values(self, name: str) -> np.ndarray | None:
+        if (position := self.position(name)) not in self._plain:
+            self._plain[position] = as_floats(self._columns[position])
+        return self._plain[position]
+
+    def is_text(self, name: str) -> bool:
+        """Whether the file holds the column as text, which may yet spell numbers."""
+        return pd.api.types.is_string_dtype(self.column(name).dtype)
+
+    def is_empty(self, name: str) -> bool:
+        if (values := self._plain_values(name)) is not None:
+            return bool(np.isnan(values).all())
+        return self.is_text(name) and self._sample_of_values(name).empty
+
+    def _sample_of_values(self, name: str) -> pd.Series:
+        cells = cleaned(sample(self.column(name))).dropna()
+        # A sensor that is mostly missing needs a look at every row.
+        return cells if len(cells) > _SAMPLE // 10 else sample(cleaned(self.column(name)))
+
     def is_numeric(self, name: str) -> bool:
         """Whether most of the column is numbers, so that a stray word in it is a mistake."""
-        cells = self.column(name)
-        if not pd.api.types.is_string_dtype(cells.dtype):
-            return pd.api.types.is_numeric_dtype(cells) and bool(cells.count())
-        cells = cells.dropna()
-        sample = cleaned(cells.iloc[:: max(1, len(cells) // _SAMPLE)]).dropna()
-        # Values such as 5 kg and (5) are measurements too, and leaving them out would go unnoticed.
-        measured = sample.str.fullmatch(rf"\(?[$€£]? ?(?:{NUMBER}) ?[^\d\s]{{0,4}}")
-        return bool(2 * measured.sum() > len(sample))
-
-    def is_bookkeeping(self, name: str) -> bool:
-        """Whether the column is a time, an identifier or a label, and so no measurement."""
-        words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-        if key(name) in (*LABEL_NAMES, *_TIME_WORDS) or name == self.label:
-            return True
-        if words and words[-1] in _ID_WORDS:
-            return True
-        if not set(words) & (_TIME_WORDS | _COUNTER_WORDS) and name != "#":
+        if self._plain_values(name) is not None:
+            return not self.is_empty(name)
+        if not self.is_text(name):
             return False
-        # A cycle time is a measurement. A clock or a counter runs one way.
-        values = pd.Series(parsed(cleaned(self.column(name)), self._mark(name))).dropna()
-        one_way = values.is_monotonic_increasing or values.is_monotonic_decreasing
-        return values.empty or (one_way and values.nunique() > 1)
+        cells = self._sample_of_values(name)
+        # Values such as 5 kg and (5) are measurements too, and leaving them out would go unnoticed.
+        measured = cells.str.fullmatch(rf"[(<>]?[$€£]? ?(?:{NUMBER}) ?[^\d\s]{{0,4}}")
+        return bool(2 * measured.sum() > len(cells))
 
     @cached_property
     def _marks(self) -> set[str]:
-        sample = self.cells.iloc[:: max(1, len(self.cells) // _SAMPLE)].select_dtypes("string")
-        return decimal_marks([cleaned(cells) for _, cells in sample.items()])
+        """The decimal marks that the file's text is seen to use."""
+        names = [name for j, name in enumerate(self.names) if j not in self.exact]
+        text = self.cells.loc[:, self.cells.columns.isin(names)].select_dtypes("string")
+        columns = text.iloc[:: max(1, len(text) // _SAMPLE), :_SAMPLE].items()
+        return decimal_marks([cleaned(cells) for _, cells in columns])
+
+    def _is_exact(self, name: str) -> bool:
+        return not self.is_text(name) or self.position(name) in self.exact
 
     def _mark(self, name: str) -> str:
         """The column's decimal mark: by its own cells, or else by the rest of the file."""
+        if self._is_exact(name):
+            return "."
         cells = cleaned(self.column(name))
         marks = decimal_marks([cells]) or self._marks
         if len(marks) == 1:
@@ -116,36 +152,47 @@ class Sheet:
             "or a thousands separator. Save the file with decimal points and no separators."
         )
 
-    def _values(self, name: str) -> np.ndarray:
-        cells = self.column(name)
-        if pd.api.types.is_numeric_dtype(cells):
-            return cells.to_numpy(float, na_value=np.nan)
-        with suppress(ValueError, NotImplementedError):
-            values = as_floats(cells)
-            # Only with three decimals throughout could the points be thousands separators.
-            first = cells.dropna().head(20)
-            if first.str.contains(r"^-?0\.|\.(?:\d\d?|\d{4,})$").any() or "," not in self._marks:
-                return values
-        cells = cleaned(cells)
-        values = parsed(cells, self._mark(name))
-        if (wrong := np.isnan(values) & cells.notna().to_numpy()).any():
-            row = int(wrong.argmax())
-            raise InputError(f"{self.where(name, row)}: {cells.iloc[row][:40]!r} is not a number.")
-        return values
+    def _could_be_thousands(self, name: str) -> bool:
+        if (values := self._plain_values(name)) is not None:
+            first = np.abs(values[:20])
+            if ((first > 0) & (first < 1)).any() or (first >= 1000).any():
+                return False
+        return not self._is_exact(name) and could_be_thousands(self.column(name))
 
-    def numbers(self, names: list[str]) -> np.ndarray:
-        """The named columns as floats, with NaN for empty cells."""
-        block = self.cells.iloc[:, [self.position(name) for name in names]]
-        if all(kind.kind == "f" for kind in set(block.dtypes)):
-            values = block.to_numpy(float, na_value=np.nan)
-        else:
-            values = np.empty(block.shape, order="F")
-            for position, name in enumerate(names):
-                values[:, position] = self._values(name)
-        if (huge := (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)).any():
-            row, column = np.argwhere(huge)[0]
+    def has_doubtful_mark(self, name: str) -> bool:
+        """Whether the column's `1.234` was read as a decimal with nothing in the file to say so."""
+        return self._could_be_thousands(name) and not self._marks
+
+    def rough_values(self, name: str) -> np.ndarray:
+        """The column as floats, with NaN wherever a cell is no number."""
+        values = self._plain_values(name)
+        if values is not None and not (self._could_be_thousands(name) and "," in self._marks):
+            return values
+        return parsed(cleaned(self.column(name)), self._mark(name))
+
+    def _values(self, name: str) -> np.ndarray:
+        values = self.rough_values(name)
+        if self._plain_values(name) is None:
+            cells = cleaned(self.column(name))
+            if (wrong := np.isnan(values) & cells.notna().to_numpy()).any():
+                text = cells.iloc[row := int(wrong.argmax())]
+                raise InputError(f"{self.where(name, row)}: {text[:40]!r} is not a number.")
+        if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise InputError(
-                f"{self.where(names[column], row)}: {values[row, column]:g} is beyond the limit "
-                f"of ±{LARGEST_VALUE:g}. Leave the cell empty if it has no value."
+                f"{self.where(name, row := int(huge.argmax()))}: {values[row]:g} is beyond the "
+                f"limit of ±{LARGEST_VALUE:g}. Leave the cell empty if it has no value."
             )
         return values
+
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        """The named columns as floats, with NaN for empty cells."""
+        values = np.empty((len(self.cells), len(names)), order="F")
+        for position, name in enumerate(names):
+            values[:, position] = self._values(name)
+        return values
+
+    def count_spreadsheet_errors(self, name: str) -> int:
+        """How many cells say `#DIV/0!` or the like. A workbook's own arrive as empty cells."""
+        if self._plain_values(name) is not None or not self.is_text(name):
+            return 0
+        return int(self.column(name).str.strip().str.lower().isin(SPREADSHEET_ERRORS).sum())

@@ -1,0 +1,132 @@
+"""From the rows under a heading to a `Sheet`, without those that hold no data."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from commonspace.core.errors import InputError
+from commonspace.io.tables.cells import is_missing, is_number, is_time, is_value, is_word
+from commonspace.io.tables.header import Heading, Row
+from commonspace.io.tables.limits import check_shape
+from commonspace.io.tables.sheet import Sheet, listed
+
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
+_MOST_CLOSING_ROWS = 20
+
+
+def skipped_note(path: Path, numbers: Sequence[int], what: str) -> list[str]:
+    if not len(numbers):
+        return []
+    return [f"{path}: skipped row {listed(list(map(str, numbers)), 5)} ({what})."]
+
+
+def tidy(row: Sequence[object]) -> list[str]:
+    """A row's cells as text, without padding or the byte-order mark of a file joined to another."""
+    return [cell.strip().lstrip("\ufeff").strip() if isinstance(cell, str) else "" for cell in row]
+
+
+def _is_blank(cells: pd.Series) -> np.ndarray:
+    return (cells.fillna("").str.strip() == "").to_numpy(bool)
+
+
+def _blank_rows(cells: pd.DataFrame) -> pd.Index:
+    blank = cells.index
+    for _, column in cells.items():
+        blank = blank[_is_blank(column if len(blank) == len(cells) else column[blank])]
+        if blank.empty:
+            break
+    return blank
+
+
+def is_same_row(row: Row, other: Row) -> bool:
+    """Whether the two agree but for empty cells and letter case."""
+    ours, theirs = ([cell.strip('"').casefold() for cell in r if cell] for r in (row, other))
+    return ours == theirs
+
+
+def _repeats(cells: pd.DataFrame, heading: Heading) -> Iterator[int]:
+    """The rows that say again what the heading says, as where two exports were joined."""
+    for row in heading.rows:
+        position = next((j for j, cell in enumerate(row) if is_word(cell)), None)
+        if position is not None and position < cells.shape[1]:
+            text = row[position]
+            ends_alike = cells.iloc[:, position].str.endswith((text, f'{text}"', f"{text} "))
+            for number in cells.index[ends_alike.fillna(False).to_numpy(bool)]:
+                if is_same_row(tidy(cells.loc[number].tolist()), row):
+                    yield number
+
+
+def is_remark(row: Row, example: Row) -> bool:
+    """Whether the row is a line of text, and not a row of data like `example`."""
+    if not any(map(is_word, row)):
+        return False
+    if not any(map(is_value, row)):
+        return True
+    return is_word(row[0]) and is_time(example[0])  # Such as "Rows exported,120".
+
+
+def _closing_rows(path: Path, cells: pd.DataFrame) -> list[int]:
+    """The lines of text below the data. A row of totals is refused, since it may be data."""
+    example = tidy(cells.iloc[0].tolist())
+    closing: list[int] = []
+    if not any(map(is_value, example)):
+        return []
+    for number in cells.index[:0:-1][:_MOST_CLOSING_ROWS]:
+        row = tidy(cells.loc[number].tolist())
+        for j, cell in enumerate(row):
+            if _SUMMARY.fullmatch(cell) and (cells.iloc[:, j].str.strip() == cell).sum() == 1:
+                raise InputError(f"{path}, row {number}: remove the {cell!r} row below the data.")
+        # A row with a name and no readings is data, so the text must stand where values do.
+        displaces = any(is_word(a) and is_value(b) for a, b in zip(row, example, strict=True))
+        if not (displaces and is_remark([c if not is_missing(c) else "" for c in row], example)):
+            break
+        closing.insert(0, number)
+    return closing
+
+
+def make_sheet(
+    path: Path,
+    cells: pd.DataFrame,
+    heading: Heading,
+    *,
+    notes: Sequence[str] = (),
+    likely_mark: str | None = None,
+    exact: Collection[int] = (),
+) -> Sheet:
+    """Name the columns of text `cells`, whose index holds the row numbers that a person sees.
+
+    `exact` are the positions of the columns whose text was made from numbers.
+    """
+    check_shape(path, *cells.shape)
+    notes = list(notes)
+    if len(blank := _blank_rows(cells)):
+        cells = cells.drop(index=blank)
+    if repeats := sorted(set(_repeats(cells, heading))):
+        cells = cells.drop(index=repeats)
+        notes += skipped_note(path, repeats, "the header again")
+    if cells.empty:
+        raise InputError(f"{path} has no rows of data.")
+    if closing := _closing_rows(path, cells):
+        cells = cells.iloc[: -len(closing)]
+        notes += skipped_note(path, closing, "text below the data")
+
+    given = [*(heading.names or ()), *[""] * cells.shape[1]][: cells.shape[1]]
+    first = tidy(cells.iloc[0].tolist())
+    kept = [j for j, name in enumerate(given) if name or first[j] or not _is_blank(cells[j]).all()]
+    if heading.names:
+        names = [given[j] or f"Unnamed {j + 1}" for j in kept]
+        if 2 * sum(map(is_number, names)) > len(names):
+            notes.append(f"{path}: the row {listed(names, 4)} was taken as the header.")
+    else:
+        names = [str(j + 1) for j in kept]
+        notes.append(f"{path} has no header, so its columns are named 1, 2, ...")
+    return Sheet(
+        path,
+        cells.iloc[:, kept].set_axis(names, axis=1),
+        likely_mark=likely_mark,
+        exact=frozenset(new for new, old in enumerate(kept) if old in exact),
+        notes=tuple(notes),
+    )

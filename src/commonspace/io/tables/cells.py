@@ -1,0 +1,49 @@
+"""What one cell of text looks like."""
+
+import re
+
+from commonspace.io.tables.numbers import NOTHING, NUMBER
+
+_NUMBER = re.compile(NUMBER)
+_TIME = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}|\d:\d\d|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d")
+_STARTS_WITH_LETTERS = re.compile(r"\D*[^\W\d]")
+_UNIT = re.compile(
+    r"[\[(].*[\])]|\S{0,5}[/°%^²³µΩ]\S{0,5}|deg ?\w?|[kmM]?(?:[AVWNJKCFTsmglh]|Pa|Hz|Wh|Nm|bar)"
+    r"|(?i:rpm|psi|ppm|ppb|sec|min|max|avg|mean|peak|smp|std|tot|utc|gmt|volts?|amps?|units?)"
+)
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in NOTHING
+
+
+def is_time(cell: str) -> bool:
+    """Whether the cell starts with a date or a time of day."""
+    return bool(_TIME.match(cell, 0) or _TIME.match(cell, 1))
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell holds what a logger writes: a number or a time."""
+    return is_number(cell) or is_time(cell)
+
+
+def is_word(cell: str) -> bool:
+    """Whether a letter comes before any digit, and the cell does not stand for a value."""
+    return bool(_STARTS_WITH_LETTERS.match(cell)) and not (is_missing(cell) or is_number(cell))
+
+
+def is_unit(cell: str) -> bool:
+    """Whether the cell is a unit such as `l/s`, or a logger's statistic such as `Avg`."""
+    return bool(_UNIT.fullmatch(cell))
+
+
+def rough_value(cell: str) -> float:
+    """A number's size, well enough to compare it with its neighbours'. It may be NaN."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return float("nan")

@@ -1,0 +1,166 @@
+"""Finding when each row of a sheet was recorded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from commonspace.core.errors import InputError
+from commonspace.io.tables import names, roles
+from commonspace.io.tables.numbers import cleaned
+from commonspace.io.tables.sheet import TEXT, Sheet, sample
+from commonspace.io.tables.times import (
+    DATE,
+    DATE_AND_TIME,
+    TIME_OF_DAY,
+    dates_and_times,
+    times_of_day,
+)
+
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The time of each row."""
+
+    columns: tuple[str, ...]
+    text: pd.Series  # as typed
+    times: pd.Series  # dates and times, durations or plain numbers; missing where the cell is
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The rows' positions, earliest first. A row without a time stays beside its neighbour."""
+        times = self.times.ffill().bfill().to_numpy()
+        positions = np.arange(len(times))
+        if np.count_nonzero(times[1:] < times[:-1]) > np.count_nonzero(times[1:] > times[:-1]):
+            positions = positions[::-1]  # Rows that share a time are then newest first, too.
+        return positions[np.argsort(times[positions], kind="stable")]
+
+
+def _mostly(sheet: Sheet, name: str, pattern: str) -> bool:
+    if not sheet.is_text(name):
+        return False
+    cells = cleaned(sample(sheet.column(name))).dropna()
+    return bool(2 * cells.str.fullmatch(pattern).sum() > len(cells))
+
+
+def _has_only_dates(sheet: Sheet, name: str) -> bool:
+    cells = sheet.column(name)
+    if cells.dtype.kind == "M":
+        return bool((cells.dt.normalize() == cells).all())
+    return _mostly(sheet, name, rf"(?:{DATE})(?: 00:00:00)?")
+
+
+def _candidates(sheet: Sheet, carried: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """The columns, or groups of them, that may tell the time; the most telling kinds first."""
+    stamps = [
+        name
+        for name in carried
+        if sheet.column(name).dtype.kind == "M" or _mostly(sheet, name, DATE_AND_TIME)
+    ]
+    stamps = [name for name in stamps if not sheet.is_numeric(name) or names.mentions_time(name)]
+    dates = [name for name in stamps if _has_only_dates(sheet, name)]
+    hours = [name for name in carried if _mostly(sheet, name, TIME_OF_DAY)]
+    parts = {names.clock_part(name): name for name in carried if sheet.is_numeric(name)}
+    yield from ((name,) for name in stamps if name not in dates)
+    yield from ((date, hour) for date in dates for hour in hours)
+    if {"year", "month", "day"} <= set(parts):
+        yield tuple(parts[part] for part in _CALENDAR if part in parts)
+    for name in carried:
+        is_number = sheet.is_numeric(name) and name not in dates and not names.clock_part(name)
+        if is_number and roles.why_carried(sheet, name) == roles.TIME:
+            yield (name,)
+    yield from ((name,) for name in (*dates, *hours))
+
+
+def _from_numbers(sheet: Sheet, name: str, is_chosen: bool) -> pd.Series | None:
+    """Times since 1970, or else elapsed ones, which tell the order only if they never restart."""
+    values = pd.Series(sheet.rough_values(name), sheet.cells.index)
+    known = values[np.isfinite(values)]
+    if len(known) and (unit := roles.epoch_unit(known.to_numpy())):
+        return pd.to_datetime(known, unit=unit)
+    is_sorted = known.is_monotonic_increasing or known.is_monotonic_decreasing
+    # Numbers that fall may as well be a countdown, but not if they are named as a time.
+    return known if is_chosen or (is_sorted and names.mentions_time(name)) else None
+
+
+def _times(sheet: Sheet, columns: tuple[str, ...], is_chosen: bool) -> pd.Series | None:
+    """The times of the rows that have one, or None if the columns cannot be read as times."""
+    first = sheet.column(columns[0])
+    if len(columns) > 2:
+        parts = {names.clock_part(name): sheet.rough_values(name) for name in columns}
+        if not {"year", "month", "day"} <= set(parts) <= set(_CALENDAR):
+            return None
+        table = pd.DataFrame(parts, first.index).dropna()
+        table["year"] += np.where(table["year"] < 100, 2000, 0)
+        times = pd.to_datetime(table, errors="coerce")
+        return times if times.notna().all() else None
+    if len(columns) == 1 and first.dtype.kind in "mM":
+        return first.dt.tz_convert(None) if isinstance(first.dtype, pd.DatetimeTZDtype) else first
+    if (
+        len(columns) == 1
+        and sheet.is_numeric(columns[0])
+        and not _has_only_dates(sheet, columns[0])
+    ):
+        return _from_numbers(sheet, columns[0], is_chosen)
+    text = cleaned(first)
+    if len(columns) == 2:
+        text = text.str.removesuffix(" 00:00:00") + " " + cleaned(sheet.column(columns[1]))
+    if (text := text.dropna()).empty:
+        return None
+    if _mostly(sheet, columns[0], TIME_OF_DAY):
+        return times_of_day(text) if text.str.fullmatch(TIME_OF_DAY).all() else None
+    return dates_and_times(text, f"{sheet.path}, column {columns[0]!r}")
+
+
+def _clock(sheet: Sheet, columns: tuple[str, ...], is_chosen: bool) -> Clock | None:
+    times = _times(sheet, columns, is_chosen)
+    if times is None or not times.count():
+        return None
+    first, *others = (sheet.column(name).astype(TEXT).fillna("") for name in columns)
+    text = sum((" " + cells for cells in others), first)
+    return Clock(
+        columns, text.reset_index(drop=True), times.reindex(first.index).reset_index(drop=True)
+    )
+
+
+def named_columns(sheet: Sheet, wanted: str) -> tuple[str, ...]:
+    """The columns that a person means by `wanted`: one name, or several with commas."""
+    given = [wanted] if sheet.has(wanted) else wanted.split(",")
+    return tuple(sheet.names[sheet.position(name)] for name in given)
+
+
+def find_clock(sheet: Sheet, carried: Sequence[str], wanted: str | None = None) -> Clock | None:
+    """The clock in the `wanted` columns, or else the best among those that are `carried`.
+
+    The best is the first that runs one way. A column of dates that jump about, such as birthdays,
+    says nothing of when a row was recorded, unless it is named as the time.
+    """
+    if wanted:
+        columns = named_columns(sheet, wanted)
+        if clock := _clock(sheet, columns, is_chosen=True):
+            return clock
+        raise InputError(unreadable(sheet, columns))
+    fallback = None
+    for columns in _candidates(sheet, carried):
+        if clock := _clock(sheet, columns, is_chosen=False):
+            ticks = clock.times.dropna().to_numpy()
+            if roles.runs_one_way(ticks if ticks.dtype.kind == "f" else ticks.view(np.int64)):
+                return clock
+            if fallback is None and names.key(columns[0]) in names.CLOCKS:
+                fallback = clock
+    return fallback
+
+
+def unreadable(sheet: Sheet, columns: Sequence[str]) -> str:
+    """Why the columns are no clock, with the first cell that is no time if there is one."""
+    for name in columns:
+        cells = cleaned(sheet.column(name))
+        wrong = ~cells.str.fullmatch(f"{DATE_AND_TIME}|{TIME_OF_DAY}").fillna(True)
+        if wrong.any():
+            row = int(wrong.argmax())
+            return f"{sheet.where(name, row)}: {cells.iloc[row][:40]!r} is not a time."
+    return f"{sheet.path}: no one spelling reads all the times in column {columns[0]!r}."

@@ -1,0 +1,177 @@
+"""Finding the column names and the first row of data among a table's opening rows.
+
+Above the data there may be titles, then the header, then rows of units. Every cell here is text
+without padding.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from commonspace.core.errors import InputError
+from commonspace.io.tables.cells import (
+    is_missing,
+    is_number,
+    is_time,
+    is_unit,
+    is_value,
+    is_word,
+    rough_value,
+)
+from commonspace.io.tables.names import mentions_time, names_bookkeeping
+
+OPENING_ROWS = 200
+_ROWS_TO_COMPARE = 20
+_COLUMNS_TO_COMPARE = 200
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """All that stands above the data."""
+
+    names: list[str] | None
+    rows: Sequence[Row]  # titles, header and units, with any empty rows
+    units: Sequence[int] = ()  # the positions among `rows` of those below the header
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _column(rows: Sequence[Row], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row) and row[position]]
+
+
+def _has_word_above_values(row: Row, below: Sequence[Row]) -> bool:
+    return any(
+        is_word(cell) and any(text.lstrip("-+.,(")[:1].isdigit() for text in _column(below, j))
+        for j, cell in enumerate(row)
+    )
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether the cells are 0, 1, 2 or 1, 2, 3 and so on, as pandas names its columns."""
+    cells = [cell for cell in row if cell]
+    counts = ([str(i + start) for i in range(len(cells))] for start in (0, 1))
+    return len(row) > 2 and cells in counts
+
+
+def _numbers_of(row: Row) -> np.ndarray:
+    return np.array([rough_value(cell) for cell in row if is_number(cell)])
+
+
+def _is_scale(numbers: np.ndarray) -> bool:
+    """Whether the numbers rise or fall in even steps, as wavelengths do."""
+    steps = np.diff(numbers[np.isfinite(numbers)])
+    return len(steps) > 1 and steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.05, atol=0)
+
+
+def _is_sorted(numbers: np.ndarray) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all() or (numbers[1:] < numbers[:-1]).all())
+
+
+def _stands_apart(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most of the row's numbers are unlike those under them, in size or in being whole."""
+    unlike = []
+    for j, cell in enumerate(row):
+        under = list(filter(is_number, _column(below, j)))
+        if is_number(cell) and len(under) > 2:
+            values, value = list(map(rough_value, under)), rough_value(cell)
+            low, high = min(values), max(values)
+            is_far = not low - 2 * (high - low) <= value <= high + 2 * (high - low)
+            unlike.append(is_far or (cell.isdigit() and not any(map(str.isdigit, under))))
+    return 2 * sum(unlike) > len(unlike)
+
+
+def _heads_text(row: Row, below: Sequence[Row]) -> bool:
+    """Whether some cell stands above a column of text, and is not one of that column's values."""
+    for j, cell in enumerate(row):
+        under = _column(below, j)
+        if under and all(map(is_word, under)) and not is_value(cell) and cell not in under:
+            return True
+    return False
+
+
+def _is_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row names the columns of the rows `below`, or is the first of them."""
+    if _counts_up(row):
+        return True
+    row = row[:_COLUMNS_TO_COMPARE]
+    if not any(map(is_value, row)):
+        return not all(map(is_missing, row))
+    if any(map(is_time, row[:1])):
+        return False
+    numbers = _numbers_of(row)
+    is_scale = _is_scale(numbers) and not any(_is_scale(_numbers_of(r)) for r in below[:3])
+    is_apart = _stands_apart(row, below)
+    if _has_word_above_values(row, below):  # It may yet be data, with a fault in one cell.
+        words = list(filter(is_word, row))
+        return is_scale or is_apart or len(words) > len(numbers) or names_bookkeeping(words[0])
+    if _heads_text(row, below):
+        is_named = any(map(names_bookkeeping, filter(is_word, row)))
+        return (is_apart and _is_sorted(numbers)) or (is_scale and (is_named or len(numbers) > 3))
+    return is_scale and is_apart
+
+
+def _is_title(row: Row) -> bool:
+    """Whether the row is a comment, a `Name:` with its value, or a Campbell logger's first line."""
+    return row[0].startswith("# ") or row[0].endswith(":") or row[0] in ("TOA5", "TOACI1")
+
+
+def _is_units(row: Row) -> bool:
+    return 2 * sum(map(is_unit, row)) >= filled(row)
+
+
+def _supersedes(later: Row, earlier: Row, after_gap: bool) -> bool:
+    """Of two rows of words, whether the earlier was a title, or else the later is under it."""
+    if filled(later) > filled(earlier) + 1 or _is_title(earlier):
+        return True
+    if _is_units(later) or not any(map(is_word, later)):
+        return False
+    gains_time = any(map(mentions_time, later)) and not any(map(mentions_time, earlier))
+    return after_gap or gains_time or filled(later) > filled(earlier) or filled(earlier) <= 2
+
+
+def find_heading(path: Path, rows: Sequence[Row], width: int) -> Heading:
+    """The heading of a table that starts with `rows`, and whose data have `width` cells."""
+    if not any(map(filled, rows)):
+        raise InputError(f"{path} has no rows of data.")
+    # A header is as full as any row of data, less an unnamed index. Most titles are not.
+    fullest = max(filled(row[:width]) for row in rows)
+    least = max(fullest - 1, min(fullest, 2), 1)
+    used = [i for i, row in enumerate(rows) if filled(row)]
+
+    def below(i: int) -> list[Row]:
+        return [rows[k] for k in used if k > i][:_ROWS_TO_COMPARE]
+
+    def could_head(i: int) -> bool:
+        return filled(rows[i]) >= least and not any(rows[i][width:])
+
+    top = next((i for i in used if could_head(i)), used[0])
+    if not _is_header(rows[top], below(top)):
+        start = next(i for i in used if i == top or _is_data(rows[i], width))
+        return Heading(None, rows[:start])
+    # The rows without values that follow are either a better header, or units.
+    end = next((i for i in used if i > top and not _is_words(rows[i])), None)
+    if end is None:  # A table of nothing but words.
+        return Heading(list(rows[top]), rows[: top + 1])
+    for i in (i for i in used if top < i < end and could_head(i)):
+        after_gap = any(not filled(rows[k]) for k in range(top, i))
+        if _supersedes(rows[i], rows[top], after_gap):
+            top = i
+    return Heading(list(rows[top]), rows[:end], [i for i in used if top < i < end])
+
+
+def _is_words(row: Row) -> bool:
+    """Whether the row holds words and no value, or only the dashes of a rule or of no unit."""
+    if not "".join(row).strip("-=_ "):
+        return True
+    return any(map(is_word, row)) and not any(map(is_value, row))
+
+
+def _is_data(row: Row, width: int) -> bool:
+    return len(row) == width and any(map(is_value, row)) and not _is_title(row)

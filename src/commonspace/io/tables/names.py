@@ -1,0 +1,67 @@
+"""What a column's name says about it."""
+
+import re
+
+LABELS = {"label", "labels", "class", "target", "anomaly", "changepoint"}
+LABELS |= {"truelabel", "gnd", "truth", "groundtruth"}
+CLOCKS = {"time", "date", "datetime", "timestamp", "epoch", "ts"}
+_TIME_WORDS = CLOCKS | {"elapsed", "uptime", "runtime", "millis", "zeit", "datum", "utc", "unix"}
+_DURATION_WORDS = {"s", "ms", "sec", "secs", "seconds", "min", "mins", "minutes", "h", "hours", "t"}
+_IDENTIFIER_WORDS = {"id", "uuid", "serial"}
+_COUNTER_WORDS = {"index", "idx", "row", "sample", "no", "nr", "num", "number", "seq", "sequence"}
+_COUNTER_WORDS |= {"record", "rec", "recno", "rn", "scan", "frame", "line", "counter", "unnamed"}
+_COUNTER_WORDS |= {"step", "tick", "ticks", "entry"}
+_CLOCK_PARTS = {
+    "year": ("year", "yr", "yyyy", "yy"),
+    "month": ("month", "mon", "mo"),
+    "day": ("day", "dd", "dom", "day of month"),
+    "hour": ("hour", "hr", "hh", "hour of day"),
+    "minute": ("minute", "min", "mn", "mi", "mm"),
+    "second": ("second", "sec", "ss"),
+    "day of year": ("doy", "jday", "julian day", "day of year", "dayofyear"),
+    "weekday": ("weekday", "dow", "day of week", "dayofweek"),
+    "week": ("week", "wk"),
+}
+
+
+def key(name: str) -> str:
+    """What two spellings of one column's name have in common."""
+    return " ".join(name.casefold().split()).removeprefix("# ")
+
+
+def words(name: str) -> list[str]:
+    """`RecNo` and `rec_no` both give `rec` and `no`."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def names_label(name: str) -> bool:
+    return "".join(re.split(r"[ _]", key(name))) in LABELS
+
+
+def names_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_WORDS.intersection(words(name)[-1:]))
+
+
+def mentions_time(name: str) -> bool:
+    """A small `t` is a time, but a capital one is as often a temperature."""
+    return name == "t" or bool(_TIME_WORDS.intersection(words(name)))
+
+
+def mentions_duration(name: str) -> bool:
+    return bool(_DURATION_WORDS.intersection(words(name)))
+
+
+def mentions_counter(name: str) -> bool:
+    return name == "#" or bool(_COUNTER_WORDS.intersection(words(name)))
+
+
+def clock_part(name: str) -> str | None:
+    """The part of a date or a time that the whole name stands for, such as "hour"."""
+    spelling = " ".join(words(name))
+    return next((part for part, known in _CLOCK_PARTS.items() if spelling in known), None)
+
+
+def names_bookkeeping(name: str) -> bool:
+    """Whether the name alone suggests a time, a counter, an identifier or a label."""
+    checks = names_label, names_identifier, mentions_time, mentions_counter
+    return any(check(name) for check in checks)

@@ -1,0 +1,130 @@
+"""Telling measurements from the columns that are only carried along.
+
+A counter or a clock never returns to its training values, so watching one would make every new row
+an alarm. A sensor may rise too, but not in exact steps.
+"""
+
+import numpy as np
+
+from commonspace.io.tables import names
+from commonspace.io.tables.sheet import Sheet
+
+TIME = "a time"
+_LEAST_STEPS = 8  # With fewer, values alone prove nothing.
+_ENOUGH_ROWS = 5000
+_NEARLY_ALL = 0.9  # The other steps may be gaps or restarts.
+_CLOCK_RANGES = {
+    "year": (0, 2200),
+    "month": (0, 12),
+    "day": (0, 100_000),
+    "hour": (0, 100_000),
+    "minute": (0, 10**7),
+    "second": (0, 10**9),
+    "day of year": (0, 366),
+    "weekday": (0, 7),
+    "week": (0, 53),
+}
+EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_EPOCH_SECONDS = (6e8, 5e9)  # From 1989 to 2128.
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return np.array_equal(values, values.round())
+
+
+def runs_one_way(values: np.ndarray) -> bool:
+    """Whether the values move, and nearly always in one direction."""
+    steps = np.diff(values)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(max(rises, falls) >= max(1, _NEARLY_ALL * (rises + falls)))
+
+
+def _even_step(values: np.ndarray, share: float = _NEARLY_ALL) -> float:
+    """The step that this share of all steps equal, or 0 if there is none."""
+    steps = np.diff(values)
+    if len(steps) < _LEAST_STEPS:
+        return 0.0
+    usual = float(np.sort(steps)[len(steps) // 2])
+    return usual if np.mean(np.abs(steps - usual) <= 1e-5 * abs(usual)) >= share else 0.0
+
+
+def epoch_unit(values: np.ndarray) -> str | None:
+    """The unit in which all the values are recent times since 1970, if there is one."""
+    low, high = _EPOCH_SECONDS
+    fitting = (
+        u for u, n in EPOCH_UNITS.items() if low * n < values.min() <= values.max() < high * n
+    )
+    return next(fitting, None)
+
+
+def _goes_round(values: np.ndarray) -> bool:
+    """Whether the values go round a dial of 24 or 60 in equal steps."""
+    steps = np.diff(values)
+    moves = steps[steps != 0]
+    if len(moves) < _LEAST_STEPS or values.min() < 0 or not _is_whole(values):
+        return False
+    for dial in 24, 60:
+        if dial / 2 <= np.ptp(values) and values.max() < dial and np.ptp(moves % dial) == 0:
+            return len(np.unique(values)) > 2  # Two values are a switch.
+    return False
+
+
+def is_clock_part(name: str, values: np.ndarray) -> bool:
+    """Whether the column is named for a part of a clock, and stands still or ticks as one does."""
+    part = names.clock_part(name)
+    if (
+        part is None
+        or not _CLOCK_RANGES[part][0] <= values.min() <= values.max() <= _CLOCK_RANGES[part][1]
+    ):
+        return False
+    steps = np.diff(values)
+    moves = steps[steps != 0]
+    if len(moves) < _LEAST_STEPS:
+        return _is_whole(values)
+    one_way = max(np.mean(moves > 0), np.mean(moves < 0)) >= 0.7
+    return (one_way and (_is_whole(values) or part == "second")) or len(np.unique(moves)) <= 2
+
+
+def _is_time(name: str, values: np.ndarray) -> bool:
+    if names.mentions_time(name) and runs_one_way(values):
+        return True
+    if is_clock_part(name, values):
+        return True
+    first = values[:_ENOUGH_ROWS]
+    if names.mentions_duration(name) and len(names.words(name)) == 1 and name != "T":
+        return runs_one_way(values)
+    return _goes_round(first) or (bool(epoch_unit(first)) and _even_step(first, 0.5) != 0)
+
+
+def _is_counter(name: str, values: np.ndarray) -> bool:
+    if names.mentions_counter(name) and _is_whole(values) and runs_one_way(values):
+        return True
+    first = values[:_ENOUGH_ROWS]
+    if not (step := _even_step(first)):
+        return False
+    counts = abs(step) == 1 and _is_whole(first)
+    starts_at_zero = min(abs(values[0]), abs(values[-1])) <= 1.001 * abs(step)
+    has_hint = names.mentions_counter(name) or names.mentions_duration(name) or name == "1"
+    return counts or starts_at_zero or has_hint
+
+
+def why_carried(sheet: Sheet, name: str) -> str | None:
+    """What the column is, if it is no measurement."""
+    if name == sheet.label or names.names_label(name):
+        return "a label"
+    if names.key(name) in names.CLOCKS or sheet.column(name).dtype.kind in "mM":
+        return TIME
+    if names.names_identifier(name):
+        return "an identifier"
+    if not sheet.is_numeric(name):
+        if sheet.is_empty(name):
+            return "empty"
+        return TIME if names.mentions_time(name) else "mostly not numbers"
+    values = sheet.rough_values(name)
+    if not np.isfinite(values).all():
+        values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return None
+    if _is_time(name, values):
+        return TIME
+    return "a counter" if _is_counter(name, values) else None

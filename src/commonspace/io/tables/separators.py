@@ -1,0 +1,101 @@
+"""Finding what separates the cells of a text file."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from commonspace.io.tables.cells import is_number
+
+# Decimal commas split lines evenly too, so a comma wins only where nothing else does.
+_CHARACTERS = "\t;|,"
+_QUOTED = r'"(?:[^"\r\n]|"")*"'
+_ALL_GAPS = r"[ \t]+"
+# A long number may fill its column, and leave only one space after the number before it.
+_WIDE_GAPS = r"[ \t]{2,}|\t|(?<=\d) (?=[-+]?\d*\.\d)"
+
+
+@dataclass(frozen=True)
+class Separator:
+    """A character, or the gaps that are to be replaced by one."""
+
+    character: str
+    gaps: str | None = None
+
+    def normalised(self, text: bytes) -> bytes:
+        """`text` with this character in place of the gaps, and no spaces before opening quotes."""
+        if self.gaps == _ALL_GAPS and b'"' not in text:
+            return b"\n".join(b"\t".join(line.split()) for line in text.splitlines())
+        if self.gaps:
+            text = b"\n".join(line.strip() for line in text.splitlines())
+            return _replace_unquoted(self.gaps, b"\t", text)
+        if b' "' in text:
+            return _replace_unquoted(rf'(?<![^{self.character}\r\n]) +(?=")', b"", text)
+        return text
+
+    def split(self, line: bytes) -> list[str]:
+        """One line's cells."""
+        return next(reader([self.normalised(line).decode()], self.character), [])
+
+
+def _replace_unquoted(pattern: str, replacement: bytes, text: bytes) -> bytes:
+    return re.sub(f"({_QUOTED})|{pattern}".encode(), lambda found: found[1] or replacement, text)
+
+
+def reader(lines: Sequence[str], character: str) -> Any:
+    """Python's CSV reader, without its limit on the length of a cell."""
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=character)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    separator: Separator
+    width: int
+    numeric: float  # the share of the cells that are numbers
+
+
+def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
+    """How the separator does, if it splits at least half the lines into equally many cells."""
+    rows = [separator.split(line) for line in lines]
+    width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
+    if width < 2 or 2 * count < len(rows):
+        return None
+    cells = [cell.strip() for row in rows[-20:] if len(row) == width for cell in row[:50]]
+    return _Trial(separator, width, sum(map(is_number, cells)) / max(1, len(cells)))
+
+
+def _is_one_column(lines: Sequence[bytes]) -> bool:
+    """Whether a single name heads numbers such as `1,5` or `1 200`, which look like two cells."""
+    name, *rest = (line.decode().strip() for line in lines)
+    is_one_name = not is_number(name) and "," not in name
+    numbers = [text for text in rest if is_number(text)]
+    if " " in name and numbers and all(" " in text for text in numbers):
+        return False  # "x y" above "100 200".
+    return is_one_name and 2 * len(numbers) > len(rest)
+
+
+def find_separator(lines: Sequence[bytes]) -> tuple[Separator, int]:
+    """The separator of a file that opens with `lines`, and how many cells its data have."""
+    lines = [line for line in lines if line.strip()]
+    if not lines or _is_one_column(lines):
+        return Separator("\t"), 1
+    lines = [line for line in lines if re.search(rb"\d", line)] or lines
+    best = next(filter(None, (_try(Separator(c), lines) for c in _CHARACTERS)), None)
+    if best is None or best.numeric < 1:
+        # Spaces are everywhere, so they must uncover more numbers than any other separator.
+        for gaps in _WIDE_GAPS, _ALL_GAPS:
+            trial = _try(Separator("\t", gaps), lines)
+            if trial and trial.numeric > 0 and _beats(trial, best):
+                best = trial
+    return (best.separator, best.width) if best else (Separator("\t"), 1)
+
+
+def _beats(spaces: _Trial, best: _Trial | None) -> bool:
+    if best is None:
+        return True
+    if best.separator.gaps:  # Wide gaps keep names and times whole, unless they join numbers.
+        return round(spaces.numeric * spaces.width) > round(best.numeric * best.width)
+    return best.separator.character == "," and spaces.numeric > best.numeric
