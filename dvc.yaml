@@ -57,7 +57,6 @@ stages:
       - conf/method/ocsvm.yaml
       - conf/method/ssvdd.yaml
       - conf/method/svdd.yaml
-      - conf/protocol/fair.yaml
       - conf/protocol/published.yaml
       - conf/config.yaml
       - ${src}/__init__.py
@@ -106,6 +105,73 @@ stages:
         - ${src}/studies/mssvdd/tables.py
       outs:
         - reports/${profile}/mssvdd/${item}: { cache: false }
+
+  evaluate_fair:
+    foreach: ${fair}
+    do:
+      cmd: ${stage} evaluate fair ${item} --profile ${common_profile}
+      params: [seed, "profiles.${common_profile}"]
+      deps:
+        - data/prepared/${item}.npz
+        - conf/decision
+        - conf/grid/paper.yaml
+        - conf/modality
+        - conf/regularizer
+        - conf/method/knn_loo.yaml
+        - conf/method/lof_loo.yaml
+        - conf/method/mahalanobis.yaml
+        - conf/method/mssvdd.yaml
+        - conf/method/ocsvm.yaml
+        - conf/method/ssvdd.yaml
+        - conf/method/svdd.yaml
+        - conf/protocol/fair.yaml
+        - conf/protocol/published.yaml
+        - conf/config.yaml
+        - ${src}/__init__.py
+        - ${src}/core/axes.py
+        - ${src}/core/caching.py
+        - ${src}/core/errors.py
+        - ${src}/core/estimator.py
+        - ${src}/core/kernels.py
+        - ${src}/core/rbf.py
+        - ${src}/core/rows.py
+        - ${src}/core/sklearn_private.py
+        - ${src}/core/stored.py
+        - ${src}/core/threads.py
+        - ${src}/core/views.py
+        - ${src}/datasets/dataset.py
+        - ${src}/experiments
+        - ${src}/io/atomic.py
+        - ${src}/oneclass
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/evaluate.py
+        - ${src}/pipeline/profile.py
+        - ${src}/solvers/compilation.py
+        - ${src}/solvers/simd
+        - ${src}/solvers/sphere
+        - ${src}/solvers/subspace
+        - ${src}/studies/fair/baselines.py
+        - ${src}/studies/fair/evaluation.py
+        - ${src}/studies/mssvdd/baselines.py
+        - ${src}/studies/mssvdd/task.py
+      outs:
+        - results/${common_profile}/fair/${item}: { cache: false }
+
+  report_fair:
+    foreach: ${fair}
+    do:
+      cmd: ${stage} report fair ${item} --profile ${common_profile}
+      deps:
+        - results/${common_profile}/fair/${item}
+        - ${src}/__init__.py
+        - ${src}/core/errors.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/profile.py
+        - ${src}/pipeline/report.py
+        - ${src}/reporting
+        - ${src}/studies/fair/tables.py
+      outs:
+        - reports/${common_profile}/fair/${item}: { cache: false }
 
   evaluate_detector:
     foreach: ${detector}
@@ -306,6 +372,7 @@ stages:
       - results/${common_profile}/crossmodal
       - results/${common_profile}/detector
       - results/${common_profile}/discriminant
+      - results/${common_profile}/fair
       - results/${item.profile}/mssvdd
       - ${src}/__init__.py
       - ${src}/core/errors.py
@@ -318,11 +385,13 @@ stages:
       - ${src}/studies/crossmodal/tables.py
       - ${src}/studies/detector/tables.py
       - ${src}/studies/discriminant/tables.py
+      - ${src}/studies/fair/tables.py
       - ${src}/studies/mssvdd/headline.py
       - ${src}/studies/mssvdd/paper.py
       - ${src}/studies/mssvdd/tables.py
     outs:
       - reports/${item.profile}/headline: { cache: false }
+      - reports/${item.profile}/overview: { cache: false }
       - reports/${item.profile}/index.html: { cache: false }
       - reports/${item.profile}/tables.tex: { cache: false }
       - results/${item.profile}/mssvdd_scores.csv: { cache: false }
@@ -336,6 +405,7 @@ stages:
       - results/${common_profile}/crossmodal
       - results/${common_profile}/detector
       - results/${common_profile}/discriminant
+      - results/${common_profile}/fair
       - results/${profile}/mssvdd
     outs:
       - data/logged: { cache: false }

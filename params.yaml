@@ -9,6 +9,7 @@ profiles:
     cheap_grid: tiny
     dear_grid: tiny
     overrides: [protocol.splits=2, protocol.folds=2]
+    fair_budget: 6
     generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
   standard:
     cheap_grid: paper
@@ -23,7 +24,8 @@ profiles:
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
 datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair, orl, orl_images]
-mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
+mssvdd: &one_class [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
+fair: *one_class
 
 sensitivity:
   dataset: spectf

@@ -97,5 +97,6 @@ def test_adding_a_data_set_and_a_method_works_as_described(peoples_files, run, t
 
 
 def test_the_readme_headline_is_that_of_the_committed_results():
-    table = (ROOT / "reports/paper/headline/headline.md").read_text().split("\n\n")[1]
-    assert table in (ROOT / "README.md").read_text()
+    for name in "paper/headline/headline.md", "standard/overview/gm.md":
+        table = (ROOT / "reports" / name).read_text().split("\n\n")[1]
+        assert table in (ROOT / "README.md").read_text()

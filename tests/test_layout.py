@@ -96,5 +96,7 @@ def test_no_evaluation_watches_display_tracking_tables_or_another_family():
         verb, *names = stage["cmd"].split()[1:]
         if verb == "evaluate":
             code = [path for path in watched(stage) if path.suffix == ".py"]
+            # The fair protocol compares the MS-SVDD paper's methods, on that family's task.
+            own = {"fair", "mssvdd"} if names[0] == "fair" else {names[0]}
             assert not {"cli", "reporting"} & set(map(folder, code))
-            assert {folder(path, 1) for path in code if folder(path) == "studies"} == {names[0]}
+            assert {folder(path, 1) for path in code if folder(path) == "studies"} <= own

@@ -29,7 +29,7 @@ def test_agrees_with_the_literal_form(X, regularizer, variant):
     train, test = X[[*range(28), 0, 0, 5]], X[28:]
     shared = {"C": 0.07, "regularizer": regularizer, "beta": 0.3, "variant": variant, "max_iter": 3}
     expected = literal.view_scores(views_of(train), views_of(test), d=3, **shared)
-    model = MSSVDD(WIDTHS, 3, **shared).fit(train)
+    model = MSSVDD(WIDTHS, 3, boundary="sphere", **shared).fit(train)
     assert model.view_scores(test) == pytest.approx(expected, abs=1e-6)
 
 
@@ -117,7 +117,7 @@ def test_ending_early_gives_what_every_step_would(X, max_iter, monkeypatch):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_fitted_attributes_describe_the_model(X, variant):
-    model = MSSVDD(WIDTHS, 2, variant=variant).fit(X)
+    model = MSSVDD(WIDTHS, 2, variant=variant, boundary="sphere").fit(X)
     for Q in model.components_:
         assert pytest.approx(np.eye(2)) == Q @ Q.T
     Y = model.transform(X).reshape(len(X), 3, 2)
@@ -152,9 +152,11 @@ def test_training_rows_may_lack_views(X, variant):
     apart = np.full((3 * len(X), X.shape[1]), np.nan)
     for m, columns in enumerate(views_of(np.arange(X.shape[1]))):
         apart[m::3, columns] = X[:, columns]
-    expected = MSSVDD(WIDTHS, 2, regularizer="omega1", variant=variant).fit(X).view_scores(X)
-    model = MSSVDD(WIDTHS, 2, regularizer="omega4", variant=variant).fit(apart)
-    assert model.view_scores(X) == pytest.approx(expected, abs=1e-6)
+    # The ellipsoids' radius depends on which views a row has, unless one view decides.
+    for shared in {"boundary": "sphere"}, {"decision": 1}:
+        expected = MSSVDD(WIDTHS, 2, regularizer="omega1", variant=variant, **shared).fit(X)
+        model = MSSVDD(WIDTHS, 2, regularizer="omega4", variant=variant, **shared).fit(apart)
+        assert model.view_scores(X) == pytest.approx(expected.view_scores(X), abs=1e-6)
 
 
 def test_a_wide_kernel_does_not_drive_the_views_apart(X):
@@ -164,14 +166,15 @@ def test_a_wide_kernel_does_not_drive_the_views_apart(X):
 
 
 @pytest.mark.parametrize("variant", ["kernel", "npt"])
-def test_a_nystroem_map_stands_in_for_the_exact_one(rng, variant, monkeypatch):
+@pytest.mark.parametrize(("boundary", "error"), [("sphere", 1e-3), ("ellipsoid", 1e-2)])
+def test_a_nystroem_map_stands_in_for_the_exact_one(rng, variant, boundary, error, monkeypatch):
     X = correlated_views(rng, 400, [2, 2])
-    model = MSSVDD([2, 2], 3, variant=variant, max_iter=3)
+    model = MSSVDD([2, 2], 3, variant=variant, max_iter=3, boundary=boundary)
     exact = model.fit(X).view_scores(X)
     monkeypatch.setattr(kernels, "LANDMARKS", 150)
     monkeypatch.setattr(kernels.ViewMap.fit.__func__, "__defaults__", (100,))
     assert len(model.fit(X).maps_[0].kernel_map.landmarks) <= 150
-    assert np.abs(model.view_scores(X) - exact).mean() < 1e-3
+    assert np.abs(model.view_scores(X) - exact).mean() < error
 
 
 def test_components_beyond_the_rank_are_reproducible(X):

@@ -54,6 +54,7 @@ def clone(tmp_path_factory):
     if not os.environ.get(MIRROR):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}
         params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}
+        params["fair"] = ["breast_cancer"]
         for family in "detector", "crossmodal", "discriminant":
             (clone / "results/tiny" / family).mkdir(parents=True)
     (clone / "params.yaml").write_text(yaml.safe_dump(params))
@@ -178,7 +179,7 @@ def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
     experiment = [client.get_experiment_by_name("breast_cancer").experiment_id]
     runs = client.search_runs(experiment, max_results=5000)
     scores = clone / "results/tiny/mssvdd/breast_cancer/splits.csv"
-    selected = "tags.level = 'split' and params.seed = '0' and params.protocol != 'defaults'"
+    selected = "tags.level = 'split' and params.seed = '0' and params.protocol = 'published'"
     models = client.search_runs(experiment, selected, max_results=5000)
     assert sorted(run.data.metrics["gm"] for run in models) == pytest.approx(
         sorted(pd.read_csv(scores)["gm"]), abs=1e-5

@@ -29,6 +29,34 @@ def result_of(data, folder, *overrides, workers=1):
     return run_studies([study], Workers(workers), Pieces(folder))[0]
 
 
+@pytest.mark.parametrize("variant", ["linear", "npt"])
+def test_both_boundaries_and_all_radii_share_one_fit(rng, variant):
+    train, test = np.split(correlated_views(rng, 70, [5, 4]), [50])
+    train[::6, :5], test[::5, :5] = np.nan, np.nan
+    axes = {"boundary": ["sphere", "ellipsoid"], "nu": [0.05, 0.3], "decision": ["and", "or", 1]}
+    settings = [dict(zip(axes, v, strict=True)) for v in itertools.product(*axes.values())]
+    model = MSSVDD([5, 4], 2, C=0.1, variant=variant)
+    decisions, fits = sweep(model, settings, train, test)
+    assert fits == 1
+    for setting, found in zip(settings, decisions, strict=True):
+        expected = clone(model).set_params(**setting).fit(train).decision_function(test)
+        assert found == pytest.approx(expected, abs=1e-7), setting
+
+
+@pytest.mark.parametrize(
+    ("overrides", "boundary"),
+    [
+        ([], "sphere"),
+        (["protocol=fair"], "ellipsoid"),
+        (["method.boundary=ellipsoid"], "ellipsoid"),
+        (["protocol=fair", "method=ssvdd", "method.boundary=sphere"], "sphere"),
+    ],
+)
+def test_the_protocol_chooses_the_boundary_unless_it_is_named(cancer, overrides, boundary):
+    candidates = Study.of(config_of(*overrides), cancer).candidates
+    assert {candidate.parameters["boundary"] for candidate in candidates} == {boundary}
+
+
 @pytest.mark.parametrize("variant", ["linear", "kernel", "npt"])
 def test_shared_fits_score_as_the_estimator_does(rng, variant):
     train, test = np.split(correlated_views(rng, 50, [5, 4]), [30])
@@ -40,7 +68,7 @@ def test_shared_fits_score_as_the_estimator_does(rng, variant):
         "decision": ["and", 1],
     }
     settings = [dict(zip(axes, v, strict=True)) for v in itertools.product(*axes.values())]
-    model = MSSVDD([5, 4], variant=variant, beta=0.1, max_iter=4)
+    model = MSSVDD([5, 4], variant=variant, beta=0.1, max_iter=4, boundary="sphere")
     decisions, fits = sweep(model, settings, train, test)
     assert fits < len(settings) / 4
     for setting, found in zip(settings, decisions, strict=True):
@@ -172,7 +200,9 @@ def test_the_fair_protocol_keeps_equal_rows_together(cancer):
             assert not set(origin[train]) & set(origin[test])
 
 
-@pytest.mark.parametrize("method", ["mssvdd", "ssvdd", "svdd", "ocsvm"])
+@pytest.mark.parametrize(
+    "method", ["mssvdd", "ssvdd", "svdd", "ocsvm", "knn_loo", "lof_loo", "mahalanobis"]
+)
 def test_the_fair_protocol_gives_every_method_the_same_budget(cancer, method):
     study = Study.of(config_of("protocol=fair", f"method={method}"), cancer)
     assert len({repr(candidate) for candidate in study.candidates}) == 128

@@ -99,7 +99,7 @@ def test_wide_views_agree_with_the_literal_form(rng, regularizer):
         "max_iter": 3,
     }
     expected = literal.view_scores(np.hsplit(train, [300]), np.hsplit(test, [300]), d=3, **shared)
-    model = MSSVDD([300, 6], 3, **shared).fit(train)
+    model = MSSVDD([300, 6], 3, boundary="sphere", **shared).fit(train)
     assert model.view_scores(test) == pytest.approx(expected, abs=1e-6)
 
 
@@ -133,7 +133,7 @@ def test_carried_steps_agree_with_the_literal_form(rng, variant, regularizer):
     train, test = np.split(correlated_views(rng, 70, [6, 7]), [60])
     shared = {"C": 0.07, "regularizer": regularizer, "beta": 0.3, "variant": variant, "max_iter": 5}
     expected = literal.view_scores(np.hsplit(train, [6]), np.hsplit(test, [6]), d=3, **shared)
-    model = MSSVDD([6, 7], 3, **shared).fit(train)
+    model = MSSVDD([6, 7], 3, boundary="sphere", **shared).fit(train)
     assert model.view_scores(test) == pytest.approx(expected, abs=1e-6)
 
 

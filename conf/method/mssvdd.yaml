@@ -15,3 +15,5 @@ eta: 0.1
 max_iter: 100
 kernel: rbf
 solver: auto
+boundary: ${oc.select:protocol.boundary,sphere}
+nu: ${oc.select:grid.nu,0.1} # It sets the ellipsoid's radius. The sphere's follows from C.

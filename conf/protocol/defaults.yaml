@@ -11,4 +11,5 @@ group_equal_rows: true
 choices: default
 separately: [regularizer, decision, variant]
 standardize: true
+boundary: ellipsoid
 budget: null

@@ -8,4 +8,5 @@ group_equal_rows: true
 choices: all
 separately: []
 standardize: [true, false]
+boundary: ellipsoid
 budget: 128 # The size of the smallest grid, SVDD's, so that every method gets the same.

@@ -9,4 +9,5 @@ group_equal_rows: false
 choices: default # Which variants, regularizers and rules run when none is named.
 separately: [regularizer, decision, variant] # Each combination selects its own settings.
 standardize: true
+boundary: sphere # Of MS-SVDD and S-SVDD.
 budget: null # The most settings that one method may try.

@@ -47,7 +47,7 @@ class SphereEstimator(OutlierMixin, Estimator):
 
     @property
     def radius_(self) -> float:
-        """The sphere's radius, with the boundary's tolerance."""
+        """The boundary's radius, with its tolerance."""
         return math.sqrt(-self.offset_)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

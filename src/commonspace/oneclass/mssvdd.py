@@ -19,13 +19,15 @@ from commonspace.core.sklearn_private import (
 from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.core.views import ViewSpec
 from commonspace.oneclass.base import SphereEstimator
+from commonspace.oneclass.boundary import Ellipsoids
 from commonspace.oneclass.decisions import check_decision, decide
+from commonspace.oneclass.ellipsoid import Ellipsoid
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import OMEGAS, PSIS
 
 
 class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
-    """A sphere in a learned subspace. S-SVDD is the case of one view."""
+    """A boundary around a learned subspace. S-SVDD is the case of one view."""
 
     _constraints: ClassVar[Constraints] = {
         "n_components": [None, Interval(Integral, 1, None, closed="left")],
@@ -33,6 +35,7 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         "eta": [Interval(Real, 0, None, closed="left")],
         "max_iter": [Interval(Integral, 0, 10**7, closed="both")],
         "variant": [StrOptions({"linear", "kernel", "npt"})],
+        "boundary": [StrOptions({"ellipsoid", "sphere"})],
     }
 
     views: ViewSpec = None
@@ -44,6 +47,7 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
     dual_coef_: Annotated[Matrix, Key("dual_coef")]
     objective_history_: Annotated[Vector, Key("objective_history")]
     n_iter_: Annotated[int, Key("n_iter")]
+    ellipsoids_: Annotated[list[Ellipsoid], Key("ellipsoids", optional=True)]
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Describe the rows of `X`, which are all of the target class."""
@@ -59,7 +63,12 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         self.dual_coef_ = problem.row_weights(subspace)
         self.objective_history_ = subspace.objective_history
         self.n_iter_ = len(subspace.objective_history)
-        self.offset_ = -subspace.sphere.squared_radius
+        if self.boundary == "sphere":
+            self.offset_ = -subspace.sphere.squared_radius
+        else:
+            ellipsoids = Ellipsoids.around(problem, subspace.projections)
+            self.ellipsoids_ = ellipsoids.by_view
+            self.offset_ = -ellipsoids.squared_radius(self.decision, self.nu)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -78,6 +87,14 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         return project_views(read(self, X), self.maps_, self.components_)
 
     def _closeness(self, X: ArrayLike) -> np.ndarray:
+        """Minus each view's squared distance, rows by views."""
+        if hasattr(self, "ellipsoids_"):
+            blocks = read(self, X)
+            distances = [
+                blocks.padded(m, ellipsoid(self.maps_[m], blocks.rows_with(m)))
+                for m, ellipsoid in enumerate(self.ellipsoids_)
+            ]
+            return -np.array(distances).T
         offsets = np.array([Y.T for Y in self._project(X)])
         offsets -= self.center_[:, None]
         return -np.einsum("vcn,vcn->vn", offsets, offsets).T
@@ -88,39 +105,49 @@ class MSSVDD(SubspaceEstimator):
 
     Each view gets an orthonormal projection into one space, where a single sphere holds all the
     projected rows. Training alternates an exact SVDD solve with a gradient step on
-    `L = Σ α |y|² − |a|² + beta * ω`.
+    `L = Σ α |y|² − |a|² + beta * ω`. New rows are then judged by the `boundary`.
 
     Parameters
     ----------
-    views : list of int, mapping or None
+    views : list of int, mapping or None, default=None
         The views' widths, or their names mapped to column names or positions. None is one view.
         A row in which a view is all NaN lacks that view.
     n_components : int, optional
         The dimension of the common space. By default 10, or the narrowest view's width if less.
     C : float, optional
-        The most weight one point (a view of a row) may carry. By default `1 / (nu * n_points)`.
-    nu : float in (0, 1]
-        The largest share of training points left outside. Ignored when `C` is given.
-    regularizer : {"omega0", ..., "omega6"}
-    beta : float
+        The most weight one point (a view of a row) may carry in training. By default
+        `1 / (nu * n_points)`.
+    nu : float in (0, 1], default=0.1
+        For the ellipsoid, the share of unseen target rows that are rejected. For the sphere, the
+        largest share of training points left outside, unless `C` is given.
+    regularizer : {"omega0", ..., "omega6"}, default="omega1"
+        `ω` is nothing (0), or the squared length of each view's projected rows (1), of their
+        weighted sum (2), or of that sum over the points on the sphere (3). The last three are 1
+        to 3 with the views added up first, which couples them.
+    beta : float, default=100
         The regularizer's weight.
-    eta : float
+    eta : float, default=0.1
         The step size.
-    max_iter : int
+    max_iter : int, default=100
         The number of steps. Training ends sooner only if the rest would change nothing.
-    variant : {"linear", "kernel", "npt"}
+    variant : {"linear", "kernel", "npt"}, default="linear"
         No kernel, the kernel trick, or the nonlinear projection trick.
     kernel, sigma, standardize, solver
         As in `SVDD`, for each view. The linear variant ignores `kernel` and `sigma`.
-    decision : {"and", "or", "majority"}, or a view's name or index
-        Which of a row's views must be inside the sphere.
+    decision : {"and", "or", "majority"}, or a view's name or index, default="and"
+        Which of a row's views must be inside the boundary.
+    boundary : {"ellipsoid", "sphere"}, default="ellipsoid"
+        An ellipsoid for each view, which also counts what lies off the subspace; or the paper's
+        sphere, which sees the projections alone.
 
     Attributes
     ----------
     components_ : list of ndarray of shape (n_components, n_view_features)
         The projections. They act on the standardised features, or on their kernel map.
     center_ : ndarray of shape (n_components,)
+        The centre of the sphere that training ended on.
     radius_ : float
+        The boundary's. The ellipsoids' distances put nine in ten target rows of a view within 1.
     offset_ : float
         `-radius_**2`.
     dual_coef_ : ndarray of shape (n_samples, n_views)
@@ -151,6 +178,7 @@ class MSSVDD(SubspaceEstimator):
         decision: str | int = "and",
         standardize: bool = True,
         solver: str = "auto",
+        boundary: str = "ellipsoid",
     ) -> None:
         self.views = views
         self.n_components = n_components
@@ -166,6 +194,7 @@ class MSSVDD(SubspaceEstimator):
         self.decision = decision
         self.standardize = standardize
         self.solver = solver
+        self.boundary = boundary
 
 
 class SSVDD(SubspaceEstimator):
@@ -193,6 +222,7 @@ class SSVDD(SubspaceEstimator):
         sigma: float | str = "scale",
         standardize: bool = True,
         solver: str = "auto",
+        boundary: str = "ellipsoid",
     ) -> None:
         self.n_components = n_components
         self.C = C
@@ -206,3 +236,4 @@ class SSVDD(SubspaceEstimator):
         self.sigma = sigma
         self.standardize = standardize
         self.solver = solver
+        self.boundary = boundary

@@ -13,6 +13,7 @@ from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import WIDE, Distinct
 from commonspace.core.views import Blocks, Views
 from commonspace.oneclass.base import weight_bound
+from commonspace.oneclass.ellipsoid import TrainingView
 from commonspace.oneclass.regularizers import REGULARIZERS
 from commonspace.solvers.sphere.explicit import FEW_POINTS
 from commonspace.solvers.sphere.reference import solve_reference
@@ -45,10 +46,11 @@ class Problem:
         n_components: int | None = None,
     ) -> None:
         """`n_components` is the most that will be asked for, if that may exceed a view's rank."""
-        self.views = views
+        self.views, self._blocks = views, blocks
         self.maps: list[ViewMap] = []
         self._axes: list[np.ndarray] = []
-        self._pairs = np.full(blocks.present.shape, -1)
+        # For each row and view, its position among that view's distinct rows, or -1 if lacking.
+        self.pairs = np.full(blocks.present.shape, -1)
         # Centred features are orthogonal along their principal axes, where `omega1` need not
         # visit every point, and no projection ever leaves the span of the rows. With many rows
         # or many columns, that repays rotating the features onto those axes.
@@ -59,7 +61,7 @@ class Problem:
         features, counts, metrics = [], [], []
         for m in range(len(views)):
             distinct = Distinct.of(blocks.rows_with(m))
-            self._pairs[blocks.present[:, m], m] = distinct.inverse
+            self.pairs[blocks.present[:, m], m] = distinct.inverse
             view_map = ViewMap.fit(
                 distinct.rows,
                 distinct.counts,
@@ -85,7 +87,7 @@ class Problem:
             metrics.append(kernel_map.eigenvalues if kernel_map and variant == "kernel" else 1.0)
             self.maps.append(view_map)
             self._axes.append(axes)
-        rows = Distinct.of(self._pairs)
+        rows = Distinct.of(self.pairs)
         self._points = Points.pack(
             features,
             counts,
@@ -105,6 +107,21 @@ class Problem:
     @cached_property
     def _carried_points(self) -> Points:
         return carried_if_cheaper(self._points)
+
+    @cached_property
+    def training_views(self) -> list[TrainingView]:
+        """What fitting an ellipsoid needs of each view."""
+        prepared = []
+        for m, view_map in enumerate(self.maps):
+            rows, distinct = self._blocks.rows_with(m), self.pairs[self._blocks.present[:, m], m]
+            counts = np.bincount(distinct)
+            examples = np.empty(len(counts), int)
+            examples[distinct] = np.arange(len(rows))
+            axes = (self._bases or self._axes)[m]
+            if view_map.kernel_map:
+                axes = np.empty((0, 0))
+            prepared.append(TrainingView.of(view_map, axes, rows[examples], counts.astype(float)))
+        return prepared
 
     def digest(self) -> bytes:
         """A hash of what training reads. On the same rows, equal hashes mean equal fits."""
@@ -167,6 +184,6 @@ class Problem:
 
     def row_weights(self, subspace: Subspace) -> np.ndarray:
         """Each training row's weight in each view. Equal rows share theirs evenly."""
-        index = self._pairs + self._points.starts[:-1]
+        index = self.pairs + self._points.starts[:-1]
         shares = subspace.sphere.weights / np.maximum(self._points.counts, 1)
-        return np.where(self._pairs < 0, 0.0, shares[index])
+        return np.where(self.pairs < 0, 0.0, shares[index])

@@ -1,12 +1,14 @@
 """Many settings of one subspace estimator on the same rows, sharing all that they can.
 
 Settings share their scaling, kernel maps and principal directions. They share a whole fit when
-they differ only in the decision rule, in a kernel width that gives the same matrix, or in a `C`
-(and the regularizer's view of it) that no weight ever reaches.
+they differ only in the boundary or the decision rule, in a kernel width that gives the same matrix,
+or in a `C` (and the regularizer's view of it) that no weight ever reaches.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,10 @@ from sklearn.base import clone
 
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import read_training
-from commonspace.core.views import split
+from commonspace.core.views import Blocks, split
+from commonspace.oneclass.boundary import Ellipsoids
 from commonspace.oneclass.decisions import decide
+from commonspace.oneclass.ellipsoid import Measured
 from commonspace.oneclass.mssvdd import SubspaceEstimator
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import UNBOUNDED_TWIN
@@ -79,45 +83,75 @@ def sweep(
     test = split(X_test, views)
     defaults = {"decision": model.decision, **model.get_params()}
 
+    settings = [{**defaults, **setting} for setting in settings]
     by_shaping: dict[Values, Positions] = defaultdict(lambda: defaultdict(list))
-    by_rule = defaultdict(list)
     for i, setting in enumerate(settings):
-        full = {**defaults, **setting}
-        by_shaping[tuple(map(full.get, SHAPING))][tuple(map(full.get, TRAINING))].append(i)
-        by_rule[full["decision"]].append(i)
+        # With a C, nu has no say in training.
+        training_values = setting if setting["C"] is None else setting | {"nu": defaults["nu"]}
+        shaping = tuple(map(setting.get, SHAPING))
+        by_shaping[shaping][tuple(map(training_values.get, TRAINING))].append(i)
 
     # Two kernel widths can give the same training features, and so the same fits, and still map
-    # the test rows differently. They share a problem, but each keeps its own test features.
-    problems: dict[bytes, Problem] = {}
-    uses: dict[bytes, list[tuple[Positions, list[np.ndarray]]]] = defaultdict(list)
+    # the test rows differently. They share their fits, but each keeps its own judge.
+    by_digest: dict[bytes, list[tuple[_Judge, Positions]]] = defaultdict(list)
     for shaping, positions in by_shaping.items():
         problem = Problem(training, views, **dict(zip(SHAPING, shaping, strict=True)))
-        features = [test.padded(m, f(test.rows_with(m))) for m, f in enumerate(problem.maps)]
-        digest = problem.digest()
-        problems.setdefault(digest, problem)
-        uses[digest].append((positions, features))
+        by_digest[problem.digest()].append((_Judge(problem, test), positions))
 
     scores = np.full((len(views), len(settings), len(X_test)), np.nan)
-    feasible, n_fits = np.zeros(len(settings), bool), 0
-    for digest, problem in problems.items():
-        wanted = dict.fromkeys(values for positions, _ in uses[digest] for values in positions)
-        for fit, served in _distinct_fits(problem, wanted):
+    by_rule, n_fits = defaultdict(list), 0
+    for uses in by_digest.values():
+        wanted = dict.fromkeys(values for _, positions in uses for values in positions)
+        for fit, served in _distinct_fits(uses[0][0].problem, wanted):
             n_fits += 1
-            for positions, features in uses[digest]:
-                if members := [i for values in served for i in positions.get(values, ())]:
-                    feasible[members] = True
-                    scores[:, members] = _view_scores(fit, features)[:, None]
+            for judge, positions in uses:
+                members = [i for values in served for i in positions.get(values, ())]
+                if on_sphere := [i for i in members if settings[i]["boundary"] == "sphere"]:
+                    scores[:, on_sphere] = judge.sphere_scores(fit)[:, None]
+                if others := [i for i in members if settings[i]["boundary"] != "sphere"]:
+                    scores[:, others] = judge.ellipsoid_scores(fit, [settings[i] for i in others])
+                for i in members:
+                    by_rule[settings[i]["decision"]].append(i)
 
     decisions = np.full(scores.shape[1:], np.nan)
     for rule, members in by_rule.items():
-        done = np.array(members)[feasible[members]]
-        decisions[done] = decide(np.moveaxis(scores[:, done], 0, -1), rule, views)
+        decisions[members] = decide(np.moveaxis(scores[:, members], 0, -1), rule, views)
     return decisions, n_fits
 
 
-def _view_scores(fit: Subspace, features: list[np.ndarray]) -> np.ndarray:
-    distances = [
-        squared_distances_from(rows @ projection.T, fit.sphere.centre)
-        for rows, projection in zip(features, fit.projections, strict=True)
-    ]
-    return fit.sphere.squared_radius - np.array(distances)
+@dataclass(frozen=True)
+class _Judge:
+    """Gives the test rows' `view_scores` for any fit of one problem."""
+
+    problem: Problem
+    test: Blocks
+
+    @cached_property
+    def _features(self) -> list[np.ndarray]:
+        test = self.test
+        return [test.padded(m, f(test.rows_with(m))) for m, f in enumerate(self.problem.maps)]
+
+    @cached_property
+    def _measured(self) -> list[Measured]:
+        return [
+            view.spread.measure(self.problem.maps[m], self.test.rows_with(m))
+            for m, view in enumerate(self.problem.training_views)
+        ]
+
+    def sphere_scores(self, fit: Subspace) -> np.ndarray:
+        """(views, rows)."""
+        distances = [
+            squared_distances_from(rows @ projection.T, fit.sphere.centre)
+            for rows, projection in zip(self._features, fit.projections, strict=True)
+        ]
+        return fit.sphere.squared_radius - np.array(distances)
+
+    def ellipsoid_scores(self, fit: Subspace, settings: Sequence[Mapping[str, Any]]) -> np.ndarray:
+        """(views, settings, rows). The settings differ only in what sets the radius."""
+        ellipsoids = Ellipsoids.around(self.problem, fit.projections)
+        distances = [
+            self.test.padded(m, ellipsoid.squared_distances(self._measured[m]))
+            for m, ellipsoid in enumerate(ellipsoids.by_view)
+        ]
+        radii = [ellipsoids.squared_radius(own["decision"], own["nu"]) for own in settings]
+        return np.array(radii)[:, None] - np.array(distances)[:, None]

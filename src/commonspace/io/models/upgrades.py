@@ -149,6 +149,8 @@ def _from_format_2(document: Document, members: Members) -> tuple[Document, Memb
     parameter_names, marker = _ESTIMATORS[name]
     is_fitted = marker in attributes
     parameters = {key: attributes.pop(key) for key in parameter_names.split()}
+    if name in ("SSVDD", "MSSVDD"):
+        parameters["boundary"] = "sphere"
     # A failed fit left some of these on an estimator that was not fitted. They are dropped.
     fitted = {key: attributes.pop(old) for old, key in _FITTED_KEYS.items() if old in attributes}
     if name == "MvDA":

@@ -27,8 +27,6 @@ def _overrides(evaluation: Evaluation, data: Dataset) -> Iterator[list[str]]:
         yield ["method=ssvdd", "method.variant=[linear,npt]", seen, dear, *every]
         yield ["method=ocsvm", "method.variant=all", seen, cheap]
         yield ["method=svdd", "method.variant=all", seen, cheap]
-    for method in "mssvdd", "ssvdd", "svdd", "ocsvm":
-        yield [f"method={method}", "protocol=fair", "grid=paper"]
 
 
 def sensitivity(result: Result, axes: dict[str, list[float]]) -> pd.DataFrame:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from commonspace.io.atomic import write_csv
@@ -29,22 +28,18 @@ def _metrics(paper: PaperTables) -> dict[str, float]:
     """The figures that `dvc metrics show` lists."""
     values = paper.variants.groupby("variant")["gm"].mean().add_suffix("_mean_gm").to_dict()
     values["best_gm"] = paper.variants["gm"].max()
-    values["fair_gm"] = paper.fair.loc[paper.fair["method"] == "mssvdd", "gm"].mean()
     return {name: round(float(value), 4) for name, value in values.items()}
 
 
 def _headline(papers: dict[str, PaperTables], note: str) -> Table:
-    rows = []
-    for name, paper in papers.items():
-        fair = paper.fair.groupby("method", sort=False)["gm"].mean()
-        cells = [number(value, bold=round(value, 2) == round(fair.max(), 2)) for value in fair]
-        rows.append([Cell(title(name)), *map(number, paper.variants[_GM].max()), *cells])
+    rows = [
+        [Cell(title(name)), *map(number, paper.variants[_GM].max())]
+        for name, paper in papers.items()
+    ]
     columns = [("", "data set"), ("best MS-SVDD", "published"), ("best MS-SVDD", "ours")]
-    columns += [("fair", title(method)) for method in fair.index]
     note = (
-        "Best MS-SVDD follows the paper: the best of all regularizers, rules and variants, picked "
-        "on the test data. Under the fair protocol cross-validation makes every choice, and no "
-        f"test row is a copy of a training row. {note}"
+        "As in the paper, this is the best of all regularizers, rules and variants, picked on the "
+        f"test data. {note}"
     )
     return Table("headline", "Test gm", note, columns, rows)
 
@@ -68,35 +63,23 @@ def _agreement(papers: dict[str, PaperTables], note: str) -> Table:
 
 
 def _draw(papers: dict[str, PaperTables], canvas: Any) -> None:
-    left, right = canvas.subplots(1, 2, width_ratios=[1, 1.5])
+    axes = canvas.subplots()
     for name, paper in papers.items():
         cells = paper.variants[paper.variants["variant"] == "linear"]
         if paper.first:
             label = title(name).replace(" features", "")
-            left.scatter(cells["gm_published"], cells["gm"], s=12, alpha=0.8, label=label)
-    left.axline((0, 0), slope=1, color="#777777", linewidth=0.8, zorder=0)
-    left.set(xlim=(0.3, 1), ylim=(0.3, 1), xlabel="published gm", ylabel="our gm")
-    left.set_title("Linear MS-SVDD, each regularizer and rule")
-    if left.collections:
-        left.legend(**_LEGEND_BELOW, ncols=3)
-
-    fair = pd.concat(paper.fair for paper in papers.values())
-    methods = fair["method"].unique()
-    for k, (method, marker) in enumerate(zip(methods, "osD^", strict=False)):
-        gm = fair[fair["method"] == method].groupby("dataset", sort=False)["gm"]
-        x = np.arange(len(papers)) + 0.17 * (k - (len(methods) - 1) / 2)
-        right.errorbar(x, gm.mean(), gm.std().fillna(0), fmt=marker, ms=4, label=title(method))
-    names = [title(name).replace(" features", "").replace(" ", "\n") for name in papers]
-    right.set_xticks(range(len(papers)), names)
-    right.set(ylabel="gm, ± one standard deviation", title="The fair protocol")
-    right.grid(axis="x", visible=False)
-    right.legend(**_LEGEND_BELOW, ncols=4)
+            axes.scatter(cells["gm_published"], cells["gm"], s=12, alpha=0.8, label=label)
+    axes.axline((0, 0), slope=1, color="#777777", linewidth=0.8, zorder=0)
+    axes.set(xlim=(0.3, 1), ylim=(0.3, 1), xlabel="published gm", ylabel="our gm")
+    axes.set_title("Linear MS-SVDD, each regularizer and rule")
+    if axes.collections:
+        axes.legend(**_LEGEND_BELOW, ncols=3)
 
 
 def _section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Section:
     note = parts[0].profile_note
-    caption = "Left: our cells against the published ones. Right: all methods on equal terms."
-    figure = Figure("headline", caption, partial(_draw, papers), (10, 4.2))
+    caption = "Our cells against the published ones."
+    figure = Figure("headline", caption, partial(_draw, papers), (5.5, 4.6))
     counted = [part for part in parts if papers[part.part].first] or parts
     runs = pd.DataFrame([part.run for part in counted]).sum(numeric_only=True)
     text = (
@@ -107,15 +90,20 @@ def _section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Sectio
         f"{runs['fits_computed']:,.0f} fits, in {runs['wall_seconds'] / 60:.1f} minutes on "
         f"{parts[0].run['hardware']}."
     )
-    return Section("Headline", text, [_headline(papers, note), figure, _agreement(papers, note)])
+    return Section(
+        "The MS-SVDD paper", text, [_headline(papers, note), figure, _agreement(papers, note)]
+    )
 
 
-def summarise(parts: Sequence[Results], folder: Path) -> Section:
+def summarise(parts: Sequence[Results], fair: Sequence[Results], folder: Path) -> Section:
     """Write all data sets' scores, times and metrics to `folder`, and give their headline."""
     papers = {part.part: PaperTables.of(part) for part in parts}
     for kind, values in ("scores", METRICS), ("times", TIMES):
         rows = pd.concat(paper.export(name, values) for name, paper in papers.items())
         write_csv(rows.sort_values("table", kind="stable"), folder / f"mssvdd_{kind}.csv")
     metrics = {name: _metrics(paper) for name, paper in papers.items()}
+    for part in fair:
+        gm = part.table("splits").query("method == 'mssvdd'")["gm"].mean()
+        metrics.setdefault(part.part, {})["fair_gm"] = round(float(gm), 4)
     write_text(json.dumps(metrics, indent=2) + "\n", folder / "metrics.json")
     return _section(parts, papers)

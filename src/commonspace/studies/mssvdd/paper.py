@@ -32,14 +32,11 @@ class PaperTables:
     first: int | None  # the number of its comparison table; the others are 5 and 10 further on
     comparison: pd.DataFrame  # Tables 2-6 and 12-16
     variants: pd.DataFrame  # Tables 7-11
-    fair: pd.DataFrame  # each split's row under the fair protocol
 
     @classmethod
     def of(cls, results: Results) -> Self:
         name = results.part.removesuffix("_published")
-        rows = results.rows()
-        as_published = rows[rows["protocol"] == "published"]
-        cells = as_published.groupby(KEYS, sort=False)[METRICS + TIMES].mean().reset_index()
+        cells = results.rows().groupby(KEYS, sort=False)[METRICS + TIMES].mean().reset_index()
         scores, times = (
             read_csv(PUBLISHED / f"mssvdd_{kind}.csv").query(
                 "dataset == @name", local_dict={"name": name}
@@ -65,7 +62,6 @@ class PaperTables:
             _ORDER.index(name) + 2 if name in _ORDER else None,
             beside(comparison, times, TIMES),
             beside(variants, listed, METRICS),
-            rows[rows["protocol"] == "fair"],
         )
 
     def number(self, offset: int) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from commonspace.reporting.items import Cell, Figure, Section, Table, amount, number, with_spread
+from commonspace.reporting.items import Cell, Figure, Section, Table, amount, number
 from commonspace.reporting.results import Results, title
 from commonspace.studies.mssvdd.paper import METRICS, ROW, TIMES, PaperTables
 
@@ -72,27 +72,6 @@ def _classes(results: Results) -> Table:
     return Table("table01", "Table 1. Robot: the five learning problems", note, columns, rows, 3)
 
 
-def _fair(rows: pd.DataFrame, name: str, note: str) -> Table:
-    groups = rows.groupby("method", sort=False)
-    mean, deviation = groups[["gm", "auc"]].mean(), groups[["gm", "auc"]].std()
-    body = []
-    for method, group in groups:
-        chosen = ", ".join(f"{v} ({n})" for v, n in group["variant"].value_counts().items())
-        scores = [
-            with_spread(
-                mean.at[method, k], deviation.at[method, k], bold=mean[k].idxmax() == method
-            )
-            for k in mean
-        ]
-        body.append([Cell(title(str(method))), Cell(chosen), *scores])
-    note = (
-        "Cross-validation makes every choice, from the same number of settings for each method, "
-        f"and equal rows stay together. Mean ± standard deviation over the splits. {note}"
-    )
-    columns = [("", label) for label in ("method", "variant chosen (splits)", "gm", "AUC")]
-    return Table("fair", f"{name}: the fair protocol", note, columns, body, 2)
-
-
 def _draw_sensitivity(rows: pd.DataFrame, heading: str, canvas: Any) -> None:
     panels = canvas.subplots(1, len(_SYMBOLS), sharey=True)
     for axes, (parameter, symbol) in zip(panels, _SYMBOLS.items(), strict=True):
@@ -147,7 +126,6 @@ def section(results: Results) -> Section:
         table(0, "comparison", "test scores", best + beside, comparison, ROW, scores, _scores),
         table(5, "variants", "every form of MS-SVDD", beside, variants, ROW[2:], scores, _scores),
         table(10, "times", "training and test times", clock, comparison, ROW, times, _times),
-        _fair(paper.fair, name, note),
         *(_figures(results) if results.has("sensitivity") else ()),
     ]
     text = (

@@ -48,13 +48,18 @@ class OneClass(Task):
         return data.target_or_outlier()
 
     def narrowed(self, axes: Axes, data: Dataset) -> Axes:
-        """A searched dimension stays below the narrowest view's width, as in the paper."""
+        """A searched dimension stays below the narrowest view's width, as in the paper.
+
+        Parameters that the other settings leave without effect are dropped.
+        """
         axes = dict(axes)
         if len(sizes := axes.get("n_components", ())) > 1:
             narrowest = min(data.views.values())
             axes["n_components"] = [d for d in sizes if (d or 0) < narrowest] or [min(sizes)]
         if "regularizer" in axes and all(name in WITHOUT_BETA for name in axes["regularizer"]):
             axes.pop("beta", None)
+        if axes.get("boundary") == ["sphere"] and None not in axes.get("C", [None]):
+            axes.pop("nu", None)
         return axes
 
     def warm_up(self, estimator: BaseEstimator) -> None:

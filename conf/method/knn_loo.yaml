@@ -1,0 +1,7 @@
+# The distance to the k-th nearest target row, with a leave-one-out threshold.
+name: knn_loo
+_target_: commonspace.studies.fair.baselines.Neighbours
+model: knn
+standardize: ${protocol.standardize}
+n_neighbors: [1, 2, 3, 5, 10, 15, 20, 30]
+nu: [0.01, 0.02, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3]

@@ -1,0 +1,37 @@
+"""The ellipsoids of all views, and the one radius that they share."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from commonspace.core.views import Views
+from commonspace.oneclass.decisions import RULES, decide
+from commonspace.oneclass.ellipsoid import Ellipsoid, quantile
+from commonspace.oneclass.problem import Problem
+
+
+@dataclass(frozen=True)
+class Ellipsoids:
+    """Each view's ellipsoid around its learned subspace."""
+
+    by_view: list[Ellipsoid]
+    left_out: np.ndarray  # (rows, views) the training rows' squared distances; NaN if lacking
+    views: Views
+
+    @classmethod
+    def around(cls, problem: Problem, projections: Sequence[np.ndarray]) -> Self:
+        ellipsoids, left_out = [], np.empty(problem.pairs.shape, order="F")
+        for m, view in enumerate(problem.training_views):
+            ellipsoid, distances = view.ellipsoid(projections[m])
+            ellipsoids.append(ellipsoid)
+            left_out[:, m] = np.append(distances, np.nan)[problem.pairs[:, m]]
+        return cls(ellipsoids, left_out, problem.views)
+
+    def squared_radius(self, decision: Hashable, nu: float) -> float:
+        """The one with which the rule rejects the share `nu` of unseen target rows."""
+        distances = self.left_out
+        if decision not in RULES:
+            distances = distances[~np.isnan(distances[:, self.views.index(decision)])]
+        return quantile(-decide(-distances, decision, self.views), 1 - nu)

@@ -1,0 +1,1 @@
+"""All one-class methods on equal terms: cross-validation makes every choice."""

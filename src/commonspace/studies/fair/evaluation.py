@@ -1,0 +1,39 @@
+"""Every one-class method on one data set under the fair protocol, tuned and untuned."""
+
+import pandas as pd
+
+from commonspace.core.threads import one_thread
+from commonspace.experiments.evaluation import Evaluation
+from commonspace.experiments.study import Study
+from commonspace.oneclass.mssvdd import MSSVDD
+
+_SUBSPACE_METHODS = ("mssvdd", "ssvdd")
+_BASELINES = ("svdd", "ocsvm", "knn_loo", "lof_loo", "mahalanobis")
+
+
+def _untuned(study: Study) -> pd.DataFrame:
+    """`MSSVDD` with its defaults, in every variant and with both boundaries, on the same splits."""
+    rows, widths = [], list(study.data.views.values())
+    for number, split in enumerate(study.splits):
+        train, test = study.data.rows(split.train), study.data.rows(split.test)
+        for variant in "linear", "kernel", "npt":
+            for boundary in "ellipsoid", "sphere":
+                with one_thread():
+                    model = MSSVDD(widths, variant=variant, boundary=boundary)
+                    [scores] = study.task.assess(model, train, test)
+                rows.append({"split": number, "variant": variant, "boundary": boundary} | scores)
+    return pd.DataFrame(rows)[["split", "variant", "boundary", "tpr", "gm", "auc"]]
+
+
+def evaluate(evaluation: Evaluation) -> None:
+    overrides = [[f"method={method}"] for method in _SUBSPACE_METHODS]
+    for method in _SUBSPACE_METHODS:
+        renamed = f"method.name={method}_sphere"
+        overrides.append([f"method={method}", "method.boundary=sphere", renamed])
+    overrides += [[f"method={method}"] for method in _BASELINES]
+    data, common = evaluation.data(), ["protocol=fair"]
+    if budget := evaluation.profile.get("fair_budget"):
+        common.append(f"protocol.budget={budget}")
+    studies = [Study.of(evaluation.config(*common, *own), data) for own in overrides]
+    with evaluation.running(studies):
+        evaluation.write("untuned", _untuned(studies[0]))

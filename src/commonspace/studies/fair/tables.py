@@ -1,0 +1,100 @@
+"""The fair protocol's tables: for one data set, and across all."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from commonspace.reporting.items import Cell, Figure, Section, Table, number, with_spread
+from commonspace.reporting.results import Results, title
+
+_METHODS = {
+    "mssvdd": "MS-SVDD",
+    "ssvdd": "S-SVDD",
+    "mssvdd_sphere": "MS-SVDD, sphere",
+    "ssvdd_sphere": "S-SVDD, sphere",
+    "svdd": "SVDD",
+    "ocsvm": "OC-SVM",
+    "knn_loo": "kNN",
+    "lof_loo": "LOF",
+    "mahalanobis": "no subspace",
+}
+_TERMS = (
+    "Cross-validation makes every choice, from as many settings for each method, and no test row "
+    "is a copy of a training row. MS-SVDD and S-SVDD use our ellipsoid, unless they say sphere. No "
+    "subspace is each view's kernel Mahalanobis distance. It, kNN and LOF set their thresholds on "
+    "left-out rows."
+)
+_DESIGN = "The ellipsoid's form was settled on Robot, Ionosphere and SPECTF, with other splits."
+
+
+def section(results: Results) -> Section:
+    name, groups = title(results.part), results.table("splits").groupby("method", sort=False)
+    mean, deviation = groups[["gm", "auc"]].mean(), groups[["gm", "auc"]].std()
+    body = []
+    for method, group in groups:
+        counts = group["variant"][group["variant"] != ""].value_counts()
+        cells = [Cell(_METHODS[method]), Cell(", ".join(f"{v} ({n})" for v, n in counts.items()))]
+        for metric in mean:
+            value, is_best = mean.at[method, metric], mean[metric].idxmax() == method
+            cells.append(with_spread(value, deviation.at[method, metric], bold=is_best))
+        body.append(cells)
+    note = f"Mean ± standard deviation over the splits. {results.profile_note}"
+    columns = [("", label) for label in ("method", "variant chosen (splits)", "gm", "AUC")]
+    table = Table("fair", f"{name}: the fair protocol", note, columns, body, 2)
+    return Section(f"Fair: {name}", _TERMS, [table])
+
+
+def _across(rows: pd.DataFrame, metric: str, heading: str, note: str) -> Table:
+    means = rows.pivot_table(metric, "dataset", "method", sort=False)
+    means.loc["mean"] = means.mean()
+    body = [
+        [
+            Cell(title(name)),
+            *(number(v, ".3f", bold=round(v, 3) == round(row.max(), 3)) for v in row),
+        ]
+        for name, row in means.iterrows()
+    ]
+    columns = [("", "data set"), *(("", _METHODS[method]) for method in means)]
+    return Table(metric, heading, note, columns, body)
+
+
+def _untuned(parts: Sequence[Results], note: str) -> Table:
+    rows = pd.concat(part.table("untuned") for part in parts)
+    means = rows.groupby(["boundary", "variant"], sort=False)[["auc", "gm", "tpr"]].mean()
+    body = [
+        [*map(Cell, names), *(number(value, ".3f") for value in (auc, gm, 1 - tpr))]
+        for names, (auc, gm, tpr) in means.sort_index(level=0, sort_remaining=False).iterrows()
+    ]
+    columns = [("", label) for label in ("boundary", "variant", "AUC", "gm", "targets rejected")]
+    note = f"Means over the data sets and the fair protocol's splits, with nu=0.1. {note}"
+    return Table("untuned", "MS-SVDD with its defaults", note, columns, body, 2)
+
+
+def _draw(rows: pd.DataFrame, canvas: Any) -> None:
+    groups = rows.groupby("dataset", sort=False)
+    panels = np.atleast_1d(canvas.subplots(1, len(groups), sharey=True))
+    for axes, (name, own) in zip(panels, groups, strict=True):
+        gm = own.groupby("method", sort=False)["gm"]
+        for k, (mean, deviation) in enumerate(zip(gm.mean(), gm.std().fillna(0), strict=True)):
+            axes.errorbar(mean, k, xerr=deviation, fmt="o", ms=4, color="C0" if k < 2 else "C6")
+        axes.set_yticks(range(len(gm)), [_METHODS[method] for method, _ in gm])
+        axes.set_title(title(name).partition(" (")[0])
+        axes.locator_params(axis="x", nbins=3)
+    panels[0].invert_yaxis()
+    canvas.supxlabel("test gm, ± one standard deviation over the splits", fontsize=9)
+
+
+def overview(parts: Sequence[Results]) -> Section:
+    rows, note = pd.concat(part.table("splits") for part in parts), parts[0].profile_note
+    items: list[Table | Figure] = [
+        _across(rows, "gm", "Test gm under the fair protocol", f"{_TERMS} {_DESIGN} {note}"),
+        Figure(
+            "fair", "All methods on equal terms. Ours are blue.", partial(_draw, rows), (11, 3.2)
+        ),
+        _across(rows, "auc", "Test AUC of the same models", note),
+        _untuned(parts, note),
+    ]
+    return Section("The fair protocol", "All one-class methods on equal terms.", items)
