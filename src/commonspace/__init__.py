@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
     from commonspace.oneclass.svdd import SVDD as SVDD
+    from commonspace.oneclass.target import TargetOnly as TargetOnly
 
 __version__ = "0.2.0"
 
@@ -28,6 +29,7 @@ _MODULES = {
     "MSSVDD": "oneclass.mssvdd",
     "SSVDD": "oneclass.mssvdd",
     "SVDD": "oneclass.svdd",
+    "TargetOnly": "oneclass.target",
     "stack_views": "core.views",
 }
 __all__ = list(_MODULES)
