@@ -1,7 +1,6 @@
 """Cross-modal factor analysis, and its supervised form."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, TransformerMixin
 
+from commonspace.core.errors import StateError
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
 from commonspace.core.kernels import ViewMap, project_views
 from commonspace.core.labels import encode_labels, require_two_classes
@@ -22,11 +22,17 @@ from commonspace.core.sklearn_private import (
 from commonspace.core.stored import Key, Labels, Matrix, Vector
 from commonspace.core.threads import threads_for
 from commonspace.core.views import Blocks, ViewSpec, average
+from commonspace.crossmodal.calibration import Calibration
 from commonspace.crossmodal.features import Features, common_factors
 from commonspace.crossmodal.published import alternate
+from commonspace.crossmodal.retrieval import Retrieval
+from commonspace.solvers.classifier.softmax import softmax
 from commonspace.solvers.classifier.squared_hinge import Matrices, Objective, minimise
 
 _COUPLING = {"ovr": 0.01, "published": 100.0}
+_MAX_ITER = {"ovr": 500, "published": 100}
+
+Bases = list[np.ndarray | None]
 
 
 class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
@@ -42,16 +48,15 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
     maps_: Annotated[list[ViewMap], Key("maps")]
     components_: Annotated[list[Matrix], Key("components")]
 
-    def _fit(self, blocks: Blocks, refine: Callable[..., Matrices] | None = None) -> Self:
-        """Fit CFA. `refine` takes the features and its projections further."""
+    def _factorise(self, blocks: Blocks) -> tuple[Features, Bases, Matrices]:
+        """The features and bases of `Features.narrowed`, and CFA's projections of them."""
         options = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
         features = Features.fit(blocks, **options)
         d = features.dimension(self.n_components, self.views_)
         features, bases = features.narrowed(d)
-        projections: Matrices = common_factors(features, d)
-        if refine:
-            with threads_for(d * sum(array.size for array in features.arrays)):
-                projections = refine(features, projections)
+        return features, bases, common_factors(features, d)
+
+    def _finish_fit(self, features: Features, bases: Bases, projections: Matrices) -> Self:
         self.maps_ = features.maps
         self.components_ = [
             np.ascontiguousarray((omega if basis is None else basis @ omega).T)
@@ -102,7 +107,7 @@ class CFA(FactorEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._start_fit()
-        return self._fit(read_training(self, X, self.views))
+        return self._finish_fit(*self._factorise(read_training(self, X, self.views)))
 
 
 class SupCFA(ClassifierMixin, FactorEstimator):
@@ -119,13 +124,15 @@ class SupCFA(ClassifierMixin, FactorEstimator):
     C2 : float, optional
         The weight of the views' distance from each other. By default `C1 / 100`, and for the
         published loss `100 * C1`.
-    h : float
+    h : float, default=1.0
         The margin.
-    loss : {"ovr", "published"}
+    loss : {"ovr", "published"}, default="ovr"
         A one-against-rest squared hinge with an intercept, whose objective never rises; or the
         paper's `max(0, h − f yᵀ)` and its alternation, which take exactly two views.
-    max_iter : int
-        The most iterations. They end sooner if the objective stops changing.
+    max_iter : int, optional
+        The most iterations: by default 500, and 100 for the published loss. The default loss has
+        converged once ten iterations lower the objective by less than 0.03%, and warns if it has
+        not. The published alternation need not settle, so it ends here without a warning.
 
     Attributes
     ----------
@@ -135,6 +142,8 @@ class SupCFA(ClassifierMixin, FactorEstimator):
     intercept_ : ndarray of shape (n_classes,)
     objective_history_ : ndarray of shape (n_iter_,)
     n_iter_ : int
+    calibration_, retrieval_
+        What `predict_proba` and `similarity` have learned.
     """
 
     _constraints: ClassVar[Constraints] = {
@@ -142,7 +151,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         "C2": [None, Interval(Real, 0, None, closed="left")],
         "h": [Interval(Real, 0, None, closed="neither")],
         "loss": [StrOptions({"ovr", "published"})],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "max_iter": [None, Interval(Integral, 1, None, closed="left")],
     }
 
     classes_: Annotated[Labels, Key("classes")]
@@ -150,6 +159,8 @@ class SupCFA(ClassifierMixin, FactorEstimator):
     intercept_: Annotated[Vector, Key("intercept")]
     objective_history_: Annotated[Vector, Key("objective_history")]
     n_iter_: Annotated[int, Key("n_iter")]
+    calibration_: Annotated[Calibration, Key("calibration")]
+    retrieval_: Annotated[Retrieval, Key("retrieval")]
 
     def __init__(
         self,
@@ -159,7 +170,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         C2: float | None = None,
         h: float = 1.0,
         loss: str = "ovr",
-        max_iter: int = 100,
+        max_iter: int | None = None,
         kernel: str | Callable[..., Any] = "linear",
         sigma: float | str = "scale",
         standardize: bool = True,
@@ -182,7 +193,11 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         require_two_classes(self.classes_)
         if self.loss == "published" and len(self.views_) != 2:
             raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')
-        return self._fit(blocks, partial(self._supervise, labels))
+        features, bases, start = self._factorise(blocks)
+        with threads_for(start[0].shape[1] * sum(array.size for array in features.arrays)):
+            projections = self._supervise(labels, features, start)
+            self._fit_probabilities(labels, features, bases, projections)
+        return self._finish_fit(features, bases, projections)
 
     def _supervise(self, labels: np.ndarray, features: Features, start: Matrices) -> Matrices:
         Y = 2.0 * (labels[:, None] == np.arange(len(self.classes_))) - 1
@@ -192,7 +207,8 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         C2 = float(C1 * _COUPLING[self.loss] if self.C2 is None else self.C2)
         S = features.scatter()
         problem = Objective(features.arrays, Ys, S, C1, C2, float(self.h), start[0].shape[1])
-        result = (minimise if self.loss == "ovr" else alternate)(problem, start, self.max_iter)
+        solve = minimise if self.loss == "ovr" else alternate
+        result = solve(problem, start, self.max_iter or _MAX_ITER[self.loss])
         self.coef_, self.intercept_ = (
             np.ascontiguousarray(result.weights.T),
             result.intercept.copy(),
@@ -201,18 +217,80 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         self.n_iter_ = len(result.objective_history)
         return result.projections
 
-    def _scores(self, X: ArrayLike) -> np.ndarray:
-        """Each class's score at the mean of a row's projections, as (classes, rows)."""
-        blocks = read(self, X)
-        points = average(project_views(blocks, self.maps_, self.components_), blocks.present)
+    def _fit_probabilities(
+        self, labels: np.ndarray, features: Features, bases: Bases, projections: Matrices
+    ) -> None:
+        """Learn what `predict_proba` and `similarity` need beyond the classifier."""
+        present = features.present
+        members = (np.arange(len(self.classes_))[:, None] == labels).astype(float)
+        scores = [np.zeros(members.shape) for _ in projections]
+        for m, omega in enumerate(projections):
+            scores[m][:, present[:, m]] = self._scores(features.arrays[m] @ omega)
+        retrieval, logits = Retrieval.fit(features, members, [own / self.h for own in scores])
+        by_view, pooled = list(map(softmax, logits)), retrieval.probabilities(logits, present)
+        self.calibration_ = Calibration.fit(scores, present, by_view, pooled)
+        self.retrieval_ = retrieval.widened(bases)
+
+    def _check_restored(self) -> None:
+        if len(self.calibration_.sharpness) != len(self.views_):
+            raise StateError("fitted.calibration should have a sharpness for each view.")
+        readouts = self.retrieval_.readouts
+        shapes = [(len(self.classes_), omega.shape[1]) for omega in self.components_]
+        if readouts is not None and [readout.weights.shape for readout in readouts] != shapes:
+            raise StateError(f"fitted.retrieval should have readouts of the shapes {shapes}.")
+
+    def _points(self, blocks: Blocks) -> np.ndarray:
+        """The mean of each row's projections."""
+        return average(project_views(blocks, self.maps_, self.components_), blocks.present)
+
+    def _scores(self, points: np.ndarray) -> np.ndarray:
+        """Each class's score at points of the common space, as (classes, rows)."""
         return self.coef_ @ points.T + self.intercept_[:, None]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Each class's score, averaged over a row's views. Two classes give one column."""
-        scores = self._scores(X)
+        scores = self._scores(self._points(read(self, X)))
         return (scores[1] - scores[0]) / 2 if len(scores) == 2 else scores.T
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The best-scoring class, from whichever views a row has."""
-        positions = self._scores(X).argmax(axis=0)
+        positions = self._scores(self._points(read(self, X))).argmax(axis=0)
         return self.classes_.take(positions)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Each class's probability, from whichever views a row has.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`. A row's largest entry is the class that `predict` gives.
+        """
+        blocks = read(self, X)
+        return self.calibration_.probabilities(self._scores(self._points(blocks)), blocks.present).T
+
+    def similarity(self, A: ArrayLike, B: ArrayLike) -> np.ndarray:
+        """How alike each row of `A` is to each row of `B`, for retrieval across views.
+
+        Parameters
+        ----------
+        A, B : array-like of shape (n_rows_a, n_features) and (n_rows_b, n_features)
+            Laid out like the training data. Each row may have any of the views.
+
+        Returns
+        -------
+        ndarray of shape (n_rows_a, n_rows_b)
+            The chance that the two rows share a class, plus 0.01 times their cosine in the common
+            space. The chance comes from a readout for each view, and not from `predict_proba`.
+        """
+        return self._embed(A) @ self._embed(B).T
+
+    def _embed(self, X: ArrayLike) -> np.ndarray:
+        blocks = read(self, X)
+        points, readouts = self._points(blocks), self.retrieval_.readouts
+        if readouts is None:
+            probabilities = self.calibration_.probabilities(self._scores(points), blocks.present)
+        else:
+            products = project_views(blocks, self.maps_, [each.weights for each in readouts])
+            logits = [own.T + each.intercept for own, each in zip(products, readouts, strict=True)]
+            probabilities = self.retrieval_.probabilities(logits, blocks.present)
+        return self.retrieval_.embed(probabilities, points)

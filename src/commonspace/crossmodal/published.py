@@ -12,6 +12,9 @@ def alternate(problem: Objective, start: Matrices, max_iter: int) -> Classifier:
 
     The second step drops the terms that are quadratic in each projection, so the objective can
     rise. The last step is the classifier's, so that it fits the projections.
+
+    The alternation need not settle at all, so `max_iter` is part of the method, and reaching it is
+    no failure. Only the classifier's dual has an optimum to miss, and warns if it does.
     """
     Y, omegas, history = np.vstack(problem.Ys), list(start), []
     alpha = np.zeros(len(Y))

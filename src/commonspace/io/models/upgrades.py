@@ -155,6 +155,8 @@ def _from_format_2(document: Document, members: Members) -> tuple[Document, Memb
     fitted = {key: attributes.pop(old) for old, key in _FITTED_KEYS.items() if old in attributes}
     if name == "MvDA":
         fitted["cutoffs"] = {"fields": _IMPLIED_CUTOFFS}
+    if name == "SupCFA" and is_fitted:
+        fitted |= _untrained_probabilities(len(fitted["components"]), parameters["h"])
     output = attributes.pop("_sklearn_output_config", {"dict": []})
     state = {
         "parameters": {"fields": parameters},
@@ -164,6 +166,14 @@ def _from_format_2(document: Document, members: Members) -> tuple[Document, Memb
     }
     header = {key: value for key, value in document.items() if key != "model"}
     return header | {"estimator": name, "state": {"fields": state}}, members
+
+
+def _untrained_probabilities(n_views: int, margin: float) -> dict[str, Any]:
+    """A SupCFA's file has no rows to calibrate on: a typical sharpness, and no readouts."""
+    return {
+        "calibration": {"fields": {"sharpness": [2.5 / margin] * n_views, "pooling": 0.0}},
+        "retrieval": {"fields": {"readouts": None, "pooling": 0.0, "cosine_weight": 0.01}},
+    }
 
 
 def _keyed_fields(kind: str, fields: dict[str, Any]) -> Any:

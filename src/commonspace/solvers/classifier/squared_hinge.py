@@ -10,6 +10,7 @@ X_m : (rows, D_m) one view's features          Y_m : (rows, classes) their label
 Ω : (ΣD, d) all the Ω_m stacked
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg
 import scipy.optimize
+from sklearn.exceptions import ConvergenceWarning
 
 from commonspace.solvers.compilation import compiled
 from commonspace.solvers.simd.lanes import aligned_zeros, as_columns
@@ -25,8 +27,13 @@ from commonspace.solvers.simd.rows import fill_row, finish_sum, signed_hinge, st
 
 Matrices = Sequence[np.ndarray]
 TOLERANCE = 1e-7
-"""The relative change of the objective at which SupCFA's iterations stop."""
+"""The relative change of the objective at which SupCFA's iterations stop at once."""
 
+# L-BFGS mixes long steps with short ones, so slow progress is judged over several iterations.
+_WINDOW = 10
+_WINDOW_TOLERANCE = 3e-4
+
+_REACHED_LIMIT = 1  # SciPy's status
 _RUN = 256
 
 
@@ -128,8 +135,28 @@ class Objective:
         )
 
 
+def _has_settled(history: Sequence[float]) -> bool:
+    if len(history) <= _WINDOW:
+        return False
+    return history[-1 - _WINDOW] - history[-1] <= _WINDOW_TOLERANCE * history[-1]
+
+
+def _feature_steps(Xs: Matrices, feature_size: float) -> np.ndarray:
+    """How far to move each row of Ω: less for a feature that varies more.
+
+    A kernel map's variances span many orders of magnitude. The floor keeps the steps of its
+    weakest features bounded, since orthonormality ties them to the others.
+    """
+    variances = np.concatenate([np.einsum("ij,ij->j", X, X) / len(X) for X in Xs])
+    floor = 3 * variances.mean() or 1.0
+    return np.sqrt((feature_size**2 + floor) / (variances + floor))
+
+
 def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier:
-    """Descend from the projections `start`, and the least-squares classifier on them."""
+    """Descend from the projections `start`, and the least-squares classifier on them.
+
+    It warns if the objective is still falling after `max_iter` iterations.
+    """
     F = np.vstack([X @ omega for X, omega in zip(objective.Xs, start, strict=True)])
     Y = objective.h * np.vstack(objective.Ys)
     W = np.linalg.solve(F.T @ F + np.eye(objective.d) / (2 * objective.C1), F.T @ Y)
@@ -138,21 +165,34 @@ def minimise(objective: Objective, start: Matrices, max_iter: int) -> Classifier
     x = np.concatenate([part.ravel() for part in (W, Y.mean(axis=0), *start)])
     unit = np.ones(len(x))
     unit[: W.size] = 1 / feature_size
-    unit[W.size + Y.shape[1] :] = 1 / max(feature_size * np.linalg.norm(W, 2), 0.1 * objective.h)
+    score_size = max(feature_size * np.linalg.norm(W, 2), 0.1 * objective.h)
+    steps = _feature_steps(objective.Xs, feature_size) / score_size
+    unit[W.size + Y.shape[1] :] = np.repeat(steps, objective.d)
 
     def scaled(z: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(z * unit)
         return value, gradient * unit
 
-    history = []
+    history: list[float] = []
+
+    def record(intermediate_result: scipy.optimize.OptimizeResult) -> None:
+        history.append(intermediate_result.fun)
+        if _has_settled(history):
+            raise StopIteration
+
     result = scipy.optimize.minimize(
         scaled,
         x / unit,
         jac=True,
         method="L-BFGS-B",
-        callback=lambda intermediate_result: history.append(intermediate_result.fun),
+        callback=record,
         options={"maxiter": max_iter, "ftol": TOLERANCE, "gtol": 0},
     )
+    if result.status == _REACHED_LIMIT and not _has_settled(history):
+        message = (
+            f"SupCFA did not converge in max_iter={max_iter} iterations; raise it, or lower C1."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     W, b, omegas, _ = objective.unpack(result.x * unit)
     projections = [omega[: len(first)] for omega, first in zip(omegas, start, strict=True)]
     return Classifier(projections, W, b, np.array(history or [result.fun]))
