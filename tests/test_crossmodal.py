@@ -1,5 +1,6 @@
 import itertools
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,20 +9,26 @@ import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cross_decomposition import CCA, PLSSVD
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.decomposition import PCA, KernelPCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import average_precision_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 import literal_supcfa as literal
-from commonspace import CFA, SupCFA
+from commonspace import CFA, SupCFA, load, save
 from commonspace.core.views import Blocks
 from commonspace.crossmodal.features import Features, singular_pairs
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import configured
+from commonspace.solvers.classifier import squared_hinge
 from commonspace.solvers.classifier.margin_dual import solve_dual
+from commonspace.solvers.classifier.ridge import leave_one_out_ridge
+from commonspace.solvers.classifier.softmax import softmax, softmax_regression
 from commonspace.solvers.classifier.squared_hinge import Objective
-from commonspace.studies.crossmodal.baselines import ProjectedSVM
+from commonspace.studies.crossmodal.baselines import ProjectedSVM, Separate
 from commonspace.studies.crossmodal.task import CrossModal, mean_average_precision
 from conftest import config_of
 
@@ -164,6 +171,7 @@ def test_bad_input_names_its_cause():
         CFA([4, 2]).fit(X)
 
 
+@pytest.mark.filterwarnings("ignore:SupCFA did not converge")
 @pytest.mark.parametrize("form", FORMS)
 def test_memory_is_far_below_a_matrix_of_rows_by_rows(form):
     X, y = labelled(12_000, [4, 4])
@@ -172,6 +180,127 @@ def test_memory_is_far_below_a_matrix_of_rows_by_rows(form):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 12_000**2 / 5
+
+
+@pytest.mark.parametrize(
+    ("data", "views"),
+    [(load_breast_cancer, [10, 10, 10]), (load_digits, None), (load_digits, [32, 32])],
+)
+def test_the_defaults_converge_to_near_the_end_of_a_long_run(data, views, monkeypatch):
+    X, y = data(return_X_y=True)
+    default = SupCFA(views).fit(X, y)
+    monkeypatch.setattr(squared_hinge, "_WINDOW_TOLERANCE", 0)
+    long = SupCFA(views, max_iter=5000).fit(X, y)
+    assert default.objective_history_[-1] == pytest.approx(long.objective_history_[-1], rel=0.015)
+    assert np.mean(default.predict(X) == long.predict(X)) > 0.99
+
+
+def test_running_out_of_iterations_warns_but_for_the_published_loss(recwarn):
+    X, y = labelled(90, [6, 5], separation=0.5)
+    assert SupCFA([6, 5], 2, C2=1e-3, loss="published", max_iter=2).fit(X, y).n_iter_ == 2
+    assert not recwarn
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        SupCFA([6, 5], max_iter=3).fit(X, y)
+
+
+def without(X, columns):
+    X = X.copy()
+    X[:, columns] = np.nan
+    return X
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("classes", [2, 4])
+def test_probabilities_agree_with_predict_for_any_views(form, classes):
+    X, y = labelled(120, [6, 5], classes, separation=0.5)
+    X[::3, :6], X[1::3, 6:] = np.nan, np.nan
+    model = SupCFA([6, 5], **form).fit(X, y)
+    probabilities = model.predict_proba(X)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert np.array_equal(probabilities.argmax(axis=1), model.predict(X))
+
+
+@pytest.mark.parametrize("lacking", [np.s_[:0], np.s_[:60], np.s_[60:]])
+def test_confidence_matches_the_accuracy_on_new_rows_though_a_view_overfits(lacking, rng):
+    X, y = labelled(3300, [5, 5], separation=0.6)
+    X = np.hstack([rng.normal(size=(len(X), 55)), X])
+    model, test = SupCFA([60, 5]).fit(X[:300], y[:300]), without(X[300:], lacking)
+    confidence = model.predict_proba(test).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(test, y[300:]), abs=0.07)
+
+
+def test_features_that_say_nothing_give_no_confidence(rng):
+    X, y = rng.normal(size=(300, 60)), np.arange(300) % 2
+    model = SupCFA([30, 30]).fit(X[:100], y[:100])
+    assert model.predict_proba(X[100:]).max(axis=1).mean() < 0.65
+
+
+@pytest.mark.parametrize("shape", [(30, 4), (12, 20)])
+def test_left_out_scores_are_those_of_refitting_without_each_row(shape, rng):
+    X = rng.normal(size=shape)
+    X -= X.mean(axis=0)
+    T = X[:, :2] + rng.normal(size=(len(X), 2))
+    theirs = RidgeCV((X**2).sum() / len(X) * np.logspace(-3, 3, 13)).fit(X, T)
+    weights, scores = leave_one_out_ridge(X, T.T)
+    assert weights == pytest.approx(theirs.coef_)
+    for i, others in enumerate(~np.eye(len(X), dtype=bool)):
+        refitted = Ridge(theirs.alpha_).fit(X[others], T[others])
+        assert scores[:, i] == pytest.approx(refitted.predict(X)[i] - T[others].mean(axis=0))
+
+
+def test_softmax_regression_agrees_with_scikit_learn():
+    X, y = labelled(90, [4], separation=0.7)
+    W, b = softmax_regression(X.T, np.eye(3)[y].T)
+    scaled = X / X.std(axis=0).mean()
+    theirs = LogisticRegression(tol=1e-8).fit(scaled, y).predict_proba(scaled)
+    assert pytest.approx(theirs, abs=5e-3) == softmax(W @ X.T + b).T
+
+
+@pytest.mark.parametrize("widths", [[6, 5], [400, 5]])
+def test_similarity_is_the_chance_of_one_class_and_ignores_other_rows(widths):
+    X, y = labelled(180, widths, separation=6.0)
+    model, test = SupCFA(widths).fit(X[:120], y[:120]), X[120:]
+    test[:20, :-5], test[20:40, -5:] = np.nan, np.nan
+    similarity = model.similarity(test, test)
+    assert np.abs(similarity - (y[120:, None] == y[120:])).mean() < 0.06
+    assert model.similarity(test[25:30], test[:3]) == pytest.approx(similarity[:3, 25:30].T)
+
+
+def test_similarity_beats_cosines_across_the_halves_of_digits():
+    X, y = load_digits(return_X_y=True)
+    model, test, y = SupCFA([32, 32]).fit(X[:1200], y[:1200]), X[1200:], y[1200:]
+    upper, lower = np.hsplit(model.transform(test), 2)
+    halves = without(test, np.s_[32:]), y, without(test, np.s_[:32]), y
+    cosines = mean_average_precision(upper, y, lower, y)
+    assert mean_average_precision(*halves, model.similarity) > cosines + 0.1
+
+
+@pytest.mark.parametrize("kind", ["logistic", "svm"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_separate_classifiers_retrieve_nearly_as_the_true_posteriors_do(kind, classes, rng):
+    y, centres = np.arange(900) % classes, 2 * np.eye(classes)
+    views = [centres[y] + rng.normal(size=(900, classes)) for _ in range(2)]
+    data = Dataset.of(dict(zip("ab", views, strict=True)), y)
+    parts = data.rows(np.arange(600)), data.rows(np.arange(600, 900))
+    ours = CrossModal().assess(Separate([classes] * 2, kind), *parts)[0]["map"]
+    a, b = (softmax(centres @ view[600:].T).T for view in views)
+    best = np.mean([average_precision_score(y[600:] == y[600 + i], b @ a[i]) for i in range(300)])
+    assert ours == pytest.approx(best, abs=0.05)
+
+
+@pytest.mark.parametrize("origin", ["format1", "format2", "new"])
+def test_saved_models_give_probabilities_and_similarities(origin, tmp_path):
+    stored = Path(__file__).with_name("stored")
+    X = np.load(stored / "answers.npz")["X"]
+    if origin == "new":
+        model = SupCFA([3, X.shape[1] - 3]).fit(X, X[:, 0] > np.median(X[:, 0]))
+    else:
+        model = load(stored / origin / "supcfa.model")
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert np.array_equal(loaded.classes_[loaded.predict_proba(X).argmax(axis=1)], model.predict(X))
+    assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert np.array_equal(loaded.similarity(X, X[:3]), model.similarity(X, X[:3]))
 
 
 def test_the_cca_baseline_is_that_of_scikit_learn():

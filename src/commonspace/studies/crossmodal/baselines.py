@@ -14,6 +14,7 @@ from commonspace.core.axes import principal_axes
 from commonspace.core.estimator import read_training
 from commonspace.core.views import ViewSpec, average, split
 from commonspace.crossmodal.cfa import CFA
+from commonspace.studies.crossmodal.probabilities import pairwise_coupled, recalibrated
 
 
 class ProjectedSVM(ClassifierMixin, BaseEstimator):
@@ -83,7 +84,10 @@ class Separate(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         blocks, self.classes_ = read_training(self, X, self.views), np.unique(y)
-        models = {"logistic": LogisticRegression(C=self.C, max_iter=2000), "svm": SVC(C=self.C)}
+        models = {
+            "logistic": LogisticRegression(C=self.C, max_iter=2000),
+            "svm": SVC(C=self.C, decision_function_shape="ovo"),
+        }
         pipeline = make_pipeline(StandardScaler(), models[self.model])
         self.models_ = [
             clone(pipeline).fit(blocks.rows_with(m), y[has])
@@ -97,3 +101,25 @@ class Separate(ClassifierMixin, BaseEstimator):
         for m in np.unique(first):
             labels[first == m] = self.models_[m].predict(blocks.arrays[m][first == m])
         return labels
+
+    def calibrate(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Learn probabilities on the training data. It takes five more fits, so `fit` does not."""
+        blocks = split(X, self.views_)
+        method = pairwise_coupled if self.model == "svm" else recalibrated
+        self.probabilities_ = [
+            method(self.models_[m], blocks.rows_with(m), y[has])
+            for m, has in enumerate(blocks.present.T)
+        ]
+        return self
+
+    def similarity(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        """The chance that two rows share a class, as (rows of A, rows of B). `calibrate` first."""
+        return self._probabilities(A) @ self._probabilities(B).T
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        blocks, result = split(X, self.views_), np.zeros((len(X), len(self.classes_)))
+        first = blocks.present.argmax(axis=1)
+        for m in np.unique(first):
+            known = np.isin(self.classes_, self.models_[m].classes_)
+            result[np.ix_(first == m, known)] = self.probabilities_[m](blocks.arrays[m][first == m])
+        return result

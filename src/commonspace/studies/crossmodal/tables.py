@@ -12,8 +12,8 @@ _MODELS = {
     ("cfa", "linear"): "CFA + SVM",
     ("cfa", "kernel"): "kernel CFA + SVM",
     ("cca", ""): "CCA + SVM",
-    ("supcfa", "published"): "SupCFA, published",
-    ("supcfa", "published_kernel"): "kernel SupCFA, published",
+    ("supcfa", "published"): "SupCFA, paper's loss",
+    ("supcfa", "published_kernel"): "kernel SupCFA, paper's loss",
     ("supcfa", "linear"): "SupCFA, ours",
     ("supcfa", "kernel"): "kernel SupCFA, ours",
     ("supcfa_untuned", ""): "SupCFA, ours, untuned",
@@ -42,8 +42,9 @@ def _table(rows: pd.DataFrame, name: str, note: str) -> Table:
     columns += [("mAP", f"{a} to {b}") for a, b in zip(queries[:2], queries[1::-1], strict=True)]
     note = (
         "Mean ± standard deviation over the folds. The rate is the share of test rows classified "
-        "right from one view alone. Retrieval ranks a fold's other view by cosine in the common "
-        f"space, which separate classifiers do not have. {note}"
+        "right from one view alone. Retrieval ranks a fold's other view: SupCFA by its "
+        "similarity, separate classifiers by the chance that two items share a class, and CFA and "
+        f"CCA by cosine in the common space. Every figure is from our own runs. {note}"
     )
     return Table("rates", f"{name}: classification and retrieval", note, columns, body)
 

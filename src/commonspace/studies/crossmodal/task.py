@@ -1,12 +1,12 @@
 """The cross-modal task: train on all views, then classify and retrieve from one at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.preprocessing import normalize
+from sklearn.metrics.pairwise import cosine_similarity
 
 from commonspace.core.estimator import KERNEL_CONSTRAINTS
 from commonspace.core.kernels import ViewMap
@@ -16,27 +16,63 @@ from commonspace.crossmodal.cfa import SupCFA
 from commonspace.crossmodal.features import Features
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.task import Setting, Task, timed
-from commonspace.studies.crossmodal.baselines import ProjectedSVM
+from commonspace.studies.crossmodal.baselines import ProjectedSVM, Separate
+
+
+class _LabelsOnly(SupCFA):
+    """SupCFA for the search, which judges by `predict` alone."""
+
+    def _fit_probabilities(self, *_: Any, **__: Any) -> None:
+        pass
 
 
 def mean_average_precision(
-    queries: np.ndarray, query_labels: np.ndarray, items: np.ndarray, item_labels: np.ndarray
+    queries: np.ndarray,
+    query_labels: np.ndarray,
+    items: np.ndarray,
+    item_labels: np.ndarray,
+    similarity: Callable[[np.ndarray, np.ndarray], np.ndarray] = cosine_similarity,
 ) -> float:
-    """Rank `items` by their cosine with each query. Those of its class are relevant."""
-    queries, items, precisions = normalize(queries), normalize(items), []
+    """Rank `items` by their `similarity` to each query. Those of its class are relevant."""
+    precisions = []
     for part in chunks(len(queries), len(items)):
-        ranking = np.argsort(-queries[part] @ items.T, axis=1, kind="stable")
+        ranking = np.argsort(-similarity(queries[part], items), axis=1, kind="stable")
         relevant = item_labels[ranking] == query_labels[part, None]
         precision = relevant.cumsum(axis=1) / np.arange(1, len(items) + 1)
         precisions.append((precision * relevant).sum(axis=1) / np.maximum(relevant.sum(axis=1), 1))
     return float(np.concatenate(precisions).mean())
 
 
+def _single_views(data: Dataset) -> Iterator[np.ndarray]:
+    """For each view, the rows that have it, without their other views."""
+    owner = np.repeat(np.arange(len(data.views)), list(data.views.values()))
+    for m, has in enumerate(data.present.T):
+        yield np.where(owner == m, data.X[has], np.nan)
+
+
 def _hits(model: BaseEstimator, test: Dataset) -> Iterator[np.ndarray]:
     """For each view, whether each row that has it is classified right from it alone."""
-    owner = np.repeat(np.arange(len(test.views)), list(test.views.values()))
-    for m, has in enumerate(test.present.T):
-        yield model.predict(np.where(owner == m, test.X[has], np.nan)) == test.y[has]
+    for rows, has in zip(_single_views(test), test.present.T, strict=True):
+        yield model.predict(rows) == test.y[has]
+
+
+def _retrieval(model: BaseEstimator, test: Dataset) -> np.ndarray:
+    """Each view's mean average precision in the others; NaN if the model cannot compare views."""
+    n_views = len(test.views)
+    if n_views > 1 and hasattr(model, "similarity"):
+        similarity, arrays = model.similarity, list(_single_views(test))
+    elif n_views > 1 and hasattr(model, "transform"):
+        spaces = zip(np.hsplit(model.transform(test.X), n_views), test.present.T, strict=True)
+        similarity, arrays = cosine_similarity, [points[has] for points, has in spaces]
+    else:
+        return np.full(n_views, np.nan)
+    labels = np.unique(test.y, return_inverse=True)[1]
+    sides = [(rows, labels[has]) for rows, has in zip(arrays, test.present.T, strict=True)]
+    maps = []
+    for side in sides:
+        others = (other for other in sides if other is not side)
+        maps.append(np.mean([mean_average_precision(*side, *o, similarity) for o in others]))
+    return np.array(maps)
 
 
 def _blocks(data: Dataset) -> Blocks:
@@ -69,6 +105,8 @@ class CrossModal(Task):
         """Settings with one kernel share its map: on that map, each is the linear method."""
         if type(estimator) not in (SupCFA, ProjectedSVM):  # A subclass may need the raw columns.
             return super().validate(estimator, settings, train, test)
+        if type(estimator) is SupCFA:
+            estimator = _LabelsOnly(**estimator.get_params())
         groups, defaults = defaultdict(list), estimator.get_params()
         for i, setting in enumerate(settings):
             groups[tuple({**defaults, **setting}[name] for name in KERNEL_CONSTRAINTS)].append(i)
@@ -91,14 +129,9 @@ class CrossModal(Task):
     def assess(self, model: BaseEstimator, train: Dataset, test: Dataset) -> list[dict[str, Any]]:
         _, train_ms = timed(lambda: model.fit(train.X, train.y))
         hits, test_ms = timed(lambda: list(_hits(model, test)))
-        maps, n_views = np.full(len(hits), np.nan), len(hits)
-        if hasattr(model, "transform") and n_views > 1:
-            labels = np.unique(test.y, return_inverse=True)[1]
-            spaces = zip(np.hsplit(model.transform(test.X), n_views), test.present.T, strict=True)
-            sides = [(points[has], labels[has]) for points, has in spaces]
-            for m, side in enumerate(sides):
-                others = (other for other in sides if other is not side)
-                maps[m] = np.mean([mean_average_precision(*side, *other) for other in others])
+        if isinstance(model, Separate):
+            model.calibrate(train.X, train.y)
+        maps, n_views = _retrieval(model, test), len(hits)
         names = [*test.views, "both" if n_views == 2 else "all"]
         rates = [part.mean() for part in (*hits, np.concatenate(hits))]
         return [
