@@ -72,7 +72,7 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit a clone of `estimator` on the rows of `X` whose label in `y` is a target."""
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)  # A fit that fails leaves no earlier model.
         self._check_estimator()
         rows: Any = indexable(X)[0]
         if not hasattr(rows, "shape"):
