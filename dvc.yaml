@@ -74,7 +74,15 @@ stages:
       - ${src}/datasets/dataset.py
       - ${src}/experiments
       - ${src}/io/atomic.py
-      - ${src}/oneclass
+      - ${src}/oneclass/base.py
+      - ${src}/oneclass/boundary.py
+      - ${src}/oneclass/decisions.py
+      - ${src}/oneclass/ellipsoid.py
+      - ${src}/oneclass/mssvdd.py
+      - ${src}/oneclass/problem.py
+      - ${src}/oneclass/regularizers.py
+      - ${src}/oneclass/svdd.py
+      - ${src}/oneclass/sweep.py
       - ${src}/pipeline/__main__.py
       - ${src}/pipeline/evaluate.py
       - ${src}/pipeline/profile.py
@@ -142,7 +150,15 @@ stages:
         - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/io/atomic.py
-        - ${src}/oneclass
+        - ${src}/oneclass/base.py
+        - ${src}/oneclass/boundary.py
+        - ${src}/oneclass/decisions.py
+        - ${src}/oneclass/ellipsoid.py
+        - ${src}/oneclass/mssvdd.py
+        - ${src}/oneclass/problem.py
+        - ${src}/oneclass/regularizers.py
+        - ${src}/oneclass/svdd.py
+        - ${src}/oneclass/sweep.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/evaluate.py
         - ${src}/pipeline/profile.py
@@ -283,6 +299,7 @@ stages:
         - ${src}/solvers/simd
         - ${src}/studies/crossmodal/baselines.py
         - ${src}/studies/crossmodal/evaluation.py
+        - ${src}/studies/crossmodal/probabilities.py
         - ${src}/studies/crossmodal/task.py
       outs:
         - results/${common_profile}/crossmodal/${item}: { cache: false }

@@ -54,6 +54,7 @@ def interpreted(tmp_path_factory):
         return dict(stored)
 
 
+@pytest.mark.filterwarnings("ignore:SupCFA did not converge")
 @pytest.mark.parametrize("case", CASES)
 def test_python_gives_the_compiled_scores(interpreted, case):
     assert interpreted[case] == pytest.approx(scores(case), abs=1e-8)

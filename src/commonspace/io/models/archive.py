@@ -83,6 +83,8 @@ def _check_savable(model: Any) -> None:
     if not hasattr(model, "fit"):
         raise ValueError(f"save takes an estimator and then a path; got a {name}.")
     ours = [base for base in type(model).__mro__ if _public_estimator(base.__name__) is base]
+    if not ours and hasattr(model, "estimator_"):
+        raise ValueError(f"Cannot save a {name}: save the model inside it, its estimator_.")
     if not ours:
         raise ValueError(f"Cannot save a {name}: a model file holds commonspace's own estimators.")
     if ours[0] is not type(model):
