@@ -11,6 +11,7 @@ stages:
       cmd: ${stage} download ${item}
       deps:
         - conf/dataset/${item}.yaml
+        - ${src}/datasets/adbench.sha256
         - ${src}/datasets/caltech7.sha256
         - ${src}/datasets/skab.sha256
       outs:
@@ -206,9 +207,11 @@ stages:
         - data/prepared/skab.npz
         - data/prepared/spectf.npz
         - data/prepared/wikipedia.npz
+        - data/raw/adbench
         - conf/method/detector.yaml
         - conf/method/peers.yaml
         - conf/protocol/defaults.yaml
+        - conf/protocol/halves.yaml
         - conf/config.yaml
         - conf/grid/paper.yaml
         - conf/modality
@@ -217,13 +220,12 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/estimator.py
-        - ${src}/core/kernels.py
-        - ${src}/core/rbf.py
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
+        - ${src}/datasets/adbench.py
         - ${src}/datasets/dataset.py
         - ${src}/detection
         - ${src}/experiments
@@ -232,9 +234,10 @@ stages:
         - ${src}/pipeline/evaluate.py
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
+        - ${src}/solvers/neighbours
         - ${src}/solvers/simd/instructions.py
         - ${src}/solvers/simd/lanes.py
-        - ${src}/solvers/simd/linalg.py
+        - ${src}/solvers/simd/rows.py
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/detector/evaluation.py
         - ${src}/studies/detector/task.py
@@ -246,6 +249,7 @@ stages:
     do:
       cmd: ${stage} report detector ${item} --profile ${common_profile}
       deps:
+        - data/published
         - results/${common_profile}/detector/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py

@@ -10,6 +10,7 @@ profiles:
     dear_grid: tiny
     overrides: [protocol.splits=2, protocol.folds=2]
     fair_budget: 6
+    adbench: [14_glass, 45_wine]
     generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
   standard:
     cheap_grid: paper
@@ -23,7 +24,7 @@ profiles:
     overrides: []
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair, orl, orl_images]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair, orl, orl_images, adbench]
 mssvdd: &one_class [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
 fair: *one_class
 
@@ -31,10 +32,10 @@ sensitivity:
   dataset: spectf
   eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]
 
-detector: [defaults]
+detector: [adbench, defaults]
 detection:
   sets: [robot, caltech7, ionosphere, handwritten, spectf, breast_cancer, mfeat, msrc, bbcsport, wikipedia]
-  design: [robot, ionosphere, spectf, mfeat, bbcsport] # Every other set; the rest were held out.
+  design: [robot, ionosphere, spectf, mfeat, msrc, bbcsport, wikipedia] # The rest were held out.
   each_class: [mfeat, msrc, bbcsport, wikipedia]
   mfeat_views: [[zer, mor], [fou, kar]]
 

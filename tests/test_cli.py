@@ -65,12 +65,14 @@ def test_a_commands_model_is_a_whole_detector(tables):
 
 
 @pytest.mark.parametrize("line", [FIT, SCORE])
-def test_the_commands_do_not_import_numba(tables, line):
+def test_the_commands_import_nothing_of_the_experiments(tables, line):
     commonspace(FIT)
     program = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("commonspace")]
     done = subprocess.run([*program, *shlex.split(line)], capture_output=True, text=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0 and imported & {"pandas", "numba"} == {"pandas"}
+    assert done.returncode == 0 and imported & {"pandas", "hydra", "mlflow", "matplotlib"} == {
+        "pandas"
+    }
 
 
 def test_without_views_it_says_which_columns_it_took(tables):
@@ -102,7 +104,8 @@ def test_one_file_for_each_view(tables):
     named = "--view heat=new_heat.csv --view vibration=new_vibration.csv"
     for files in named, "new_heat.csv new_vibration.csv":
         commonspace(f"score pump.model {files} -o scores.csv")
-        assert scores().equals(expected)
+        assert scores().drop(columns="sensor").equals(expected.drop(columns="sensor"))
+        assert set(scores()["sensor"][40:]) == {"heat/x"}
     assert "a file for each view" in commonspace("score pump.model heat.csv -o s.csv", False)
 
 
@@ -114,6 +117,21 @@ def test_every_row_is_kept_and_empty_cells_are_counted(tables):
     assert "7 empty cell(s); 1 row(s) had no" in commonspace(f"{SCORE} --report r.html")
     assert scores()["empty_cells"][:5].tolist() == [0, 1, 2, 4, 0]
     assert scores()["score"].isna().tolist() == [i == 3 for i in range(60)]
+
+
+def test_a_text_column_that_a_view_names_is_an_operating_mode(tables):
+    normal, today = (table.assign(Mode=np.resize(["Idle", "run"], len(table))) for table in tables)
+    normal.loc[normal["Mode"] == "run", "Outlet"] += 50
+    normal.loc[7, "Inlet"] = -9999
+    today = normal[8:].assign(Mode=normal["Mode"].str.upper()).reset_index(drop=True)
+    today.loc[:1, "Mode"] = "RUN", "cleaning"
+    normal.to_csv("normal.csv", index=False)
+    today.to_csv("today.csv", index=False)
+    said = commonspace("fit normal.csv --view heat=Inlet,Outlet,mode -o pump.model")
+    assert "1 training row(s) look faulty: 9." in said
+    commonspace(SCORE)
+    assert scores()["sensor"][:2].tolist() == ["Outlet", "Mode"]
+    assert scores()["alarm"][2:].mean() < 0.1
 
 
 def test_the_rate_can_be_changed_when_scoring(tables):

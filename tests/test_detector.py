@@ -3,16 +3,10 @@ import pandas as pd
 import pytest
 import scipy.signal
 from sklearn.covariance import LedoitWolf
-from sklearn.decomposition import KernelPCA
 from sklearn.metrics import roc_auc_score
-from sklearn.metrics.pairwise import rbf_kernel
 
 from commonspace import Detector
 from commonspace.core.threads import one_thread
-from commonspace.core.views import Blocks
-from commonspace.detection.agreement import Pairs, agreements, view_pairs
-from commonspace.detection.folds import equal_rows, folds
-from commonspace.detection.novelty import ViewModel, scaling
 from commonspace.studies.detector.baselines import ShrunkDistance
 from conftest import correlated_views
 
@@ -59,11 +53,17 @@ def test_neighbours_in_a_time_series_do_not_tighten_the_threshold(rng):
     assert np.mean(ordered) < 0.09 < 0.3 < np.mean(shuffled)
 
 
-def test_copies_of_rows_stay_in_one_fold_and_do_not_tighten_it_either(rng, rows):
-    groups = pd.factorize(rng.permutation(np.repeat(np.arange(200), 5)))[0]
-    for train, held in folds(Blocks([rows[0][groups]], np.ones((1000, 1), bool)), groups):
-        assert held.any() and not set(groups[train]) & set(groups[held])
-    assert alarm_rate(Detector(WIDTHS).fit(rows[0][groups]), rows[1]) < 0.09
+def test_copies_of_rows_do_not_tighten_it_either(rng, rows):
+    copies = rng.permutation(np.repeat(rows[0][:200], 5, axis=0))
+    detector = Detector(WIDTHS).fit(copies)
+    assert detector.n_normal_ == 200 and alarm_rate(detector, rows[1]) < 0.09
+
+
+def test_a_row_that_recurs_is_normal_and_blinds_nothing(rows):
+    train, test = rows[0].copy(), rows[1].copy()
+    train[::2] = test[::2] = 0
+    detector = Detector(WIDTHS).fit(train)
+    assert 0.03 < alarm_rate(detector, test) < 0.07 and alarm_rate(detector, test[::2]) == 0
 
 
 def test_the_rate_changes_without_refitting(rows):
@@ -150,48 +150,6 @@ def test_a_row_scores_the_same_alone_as_among_many(detector, rows):
 def test_large_data_keep_the_rate(rng):
     train, test = np.split(correlated_views(rng, 40_000, [4, 4]), [30_000])
     assert alarm_rate(Detector([4, 4], 0.01).fit(train), test) == pytest.approx(0.01, abs=0.004)
-
-
-@pytest.mark.parametrize(
-    ("n", "width", "tolerance"), [(90, 6, 1e-6), (60, 300, 1e-6), (700, 3, 0.1)]
-)
-def test_a_views_term_is_that_of_kernel_pca(rng, n, width, tolerance):
-    X, new = np.split(correlated_views(rng, n + 20, [width]), [n])
-    X = np.vstack([X, X[:9]])
-    model, features = ViewModel.fit(*scaling(X, np.ones(len(X), bool)), X)
-    assert features == pytest.approx(model(X)[0], abs=1e-9)
-
-    points, others = ((part - X.mean(axis=0)) / X.std(axis=0) for part in (X, new))
-    gamma = 1 / (8 * width)
-    components = KernelPCA(20, kernel="rbf", gamma=gamma, eigen_solver="dense").fit(points)
-    K, k = (rbf_kernel(part, points, gamma=gamma) for part in (points, others))
-    residual = 1 - 2 * k.mean(axis=1) + K.mean() - (components.transform(others) ** 2).sum(axis=1)
-    expected = np.log((residual + 2e-5) * (gamma * (others**2).sum(axis=1) + 2.5e-4))
-    assert np.median(np.abs(model(new)[1] - expected)) < tolerance
-
-
-@pytest.mark.parametrize("lacking", [0.0, 0.3])
-def test_a_pairs_term_is_that_of_its_own_canonical_variates(rng, lacking):
-    components = correlated_views(rng, 200, [60]).T.reshape(3, 20, 200)
-    present = rng.random((200, 3)) >= lacking
-    components = np.where(present.T[:, None], components, np.nan)
-    terms = Pairs.of(agreements(components, present), 20, 1e-3)(components)
-    for term, pair in zip(terms, view_pairs(3), strict=True):
-        both = present[:, pair].all(axis=1)
-        a, b = (components[m].T[both] - components[m].T[both].mean(axis=0) for m in pair)
-        a, b = (own / np.sqrt(own.var(axis=0) + 0.1 * own.var(axis=0).mean()) for own in (a, b))
-        U, correlations, Vt = np.linalg.svd(a.T @ b / len(a))
-        gap = a @ U - b @ Vt.T
-        expected = (gap**2 * correlations**4 / (gap.var(axis=0) + 0.02)).sum(axis=1)
-        assert term[both] == pytest.approx(np.log(expected + 1e-3))
-        assert np.isnan(term[~both]).all()
-
-
-def test_rows_share_a_group_exactly_when_they_are_equal(rng):
-    X = rng.choice([-2.0, -1.0, -0.0, 0.0, 0.5, 1.0, 2.0, np.nan, -np.nan], size=(60_000, 6))
-    groups = equal_rows(Blocks(np.hsplit(X, 2), np.ones((len(X), 2), bool)))
-    expected = np.unique(np.nan_to_num(X, nan=9), axis=0, return_inverse=True)[1]
-    assert np.array_equal(groups, pd.factorize(expected)[0])
 
 
 def test_threads_do_not_change_the_scores(detector, rows):

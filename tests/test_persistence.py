@@ -282,7 +282,7 @@ def train(rng):
 
 @pytest.fixture
 def files(train, tmp_path):
-    """Models of the present format and of the old ones, none of which needs Numba."""
+    """Models of the present format and of the old ones."""
     y = np.arange(len(train)) % 3
     # `partial_fit` leaves MvDA to be solved after it is loaded.
     models = [
@@ -303,7 +303,8 @@ def test_renaming_private_classes_and_fields_changes_no_file_and_no_answer(files
         r"\bGapFiller\b": "Imputer",
         r'(?<!")\bkernel_map\b': "embedding",
         r'(?<!")\bguarded\b': "watched",
-        r"\bfillers_\b": "imputers_",
+        r"\bRowTerms\b": "Evidences",
+        r'(?<!")\bsays\b': "votes",
     }
     answers = answers_after_edits(edits, files, 1.1 * train, train, tmp_path)
     for number, path in enumerate(files):
@@ -314,12 +315,11 @@ def test_renaming_private_classes_and_fields_changes_no_file_and_no_answer(files
 
 def test_changing_constants_changes_new_fits_but_no_saved_model(files, train, tmp_path):
     edits = {
-        r"(_SHARPNESS =) .*": r"\1 0.5",
-        r"(_BROKEN_CONSTANT =) .*": r"\1 1.0",
-        r"(_ENOUGH_ALIKE =) .*": r"\1 1",
-        r"(_NEIGHBOURS =) .*": r"\1 1",
-        r"\n(COMPONENTS =) .*": r"\n\1 4",
-        r"(_ROUNDING =) .*": r"\1 0.5",
+        r'("sharpness"\)\] =) .*': r"\1 0.5",
+        r'("n_neighbours"\)\] =) .*': r"\1 3",
+        r'("least_rows"\)\] =) .*': r"\1 1",
+        r"(_LINK_WEIGHT, \w+ =) .*": r"\1 9.0, 1",
+        r"(_ROUNDING =) 1e-12": r"\1 0.5",
         r'(_floor"\)\] =) .*': r"\1 0.3",
         r'("least_ridge"\)\] =) .*': r"\1 5.0",
     }
@@ -334,28 +334,40 @@ def test_changing_constants_changes_new_fits_but_no_saved_model(files, train, tm
         )
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_detector_is_saved_whole_and_asks_for_a_new_fit(version, tmp_path):
+    X = np.load(STORED / "answers.npz")["X"]
+    save(old := load(STORED / f"format{version}" / "detector.model"), tmp_path / "model")
+    detector = load(tmp_path / "model")
+    assert type(detector) is Detector and detector.assess(X).equals(old.assess(X))
+    assert detector.assess(X)["sensor"].isna().all()
+    for method in detector.expected, detector.partial_fit, lambda X: detector.explain(X, "column"):
+        with pytest.raises(ValueError, match="Fit it again"):
+            method(X)
+    assert detector.set_params(false_alarm_rate=0.3).fit(X).assess(X)["sensor"].notna().all()
+
+
 @pytest.mark.parametrize(
-    ("part", "key", "value"),
+    ("place", "value"),
     [
-        ("calibration", "sharpness", 0.5),
-        ("calibration", "moved_constant_penalty", 0.0),
-        ("calibration", "enough_alike", 1),
-        ("calibration", "term_limit", 1.0),
-        ("evidence", "pair_floor", 1.0),
-        ("view", "residual_floor", 1.0),
-        ("view", "distance_floor", 1.0),
-        ("view", "move_tolerance", 1.0),
-        ("view", "value_limit", 1.0),
-        ("filler", "neighbours", 1),
+        ("penalty", 0.0),
+        ("scaling.move_tolerance", 1.0),
+        ("terms.floor", 1.0),
+        ("terms.link_floor", 1.0),
+        ("terms.memory.n_neighbours", 2),
+        ("terms.memory.ridge", 9.0),
+        ("terms.memory.crowd_share", 0.5),
+        ("patterns.most_rows", 5),
     ],
 )
-def test_a_detector_scores_with_each_stored_constant(train, part, key, value):
+def test_a_detector_scores_with_each_stored_constant(train, place, value):
     train[:, 0], train[::4, 3:] = 7.0, np.nan
     X = 1.1 * train
     X[10:, 0], X[::3, 1] = 7.0, np.nan
     detector = Detector([3, 2]).fit(train)
-    state = state_of(detector)
-    fitted = state["fitted"]
-    parts = fitted | {"view": fitted["evidence"]["views"][0], "filler": fitted["gap_fillers"][0]}
-    parts[part][key] = value
+    state, (*parents, key) = state_of(detector), place.split(".")
+    part = state["fitted"]["model"]
+    for parent in parents:
+        part = part[parent]
+    part[key] = value
     assert not np.allclose(from_state(Detector, state).score_samples(X), detector.score_samples(X))

@@ -17,7 +17,7 @@ GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]
 @pytest.mark.parametrize("choice", [c for c in GROUPS if not c.startswith("dataset")])
 def test_every_config_gives_a_study(cancer, choice):
     method = ["method=ssvdd"] if "psi" in choice else []
-    if choice == "protocol=defaults":
+    if choice in ("protocol=defaults", "protocol=halves"):
         method = ["method=detector"]
     if re.match("protocol=(tenfold|batch|.*_steps)", choice):
         method = ["method=mvda"]

@@ -1,4 +1,4 @@
-# Detectors from scikit-learn and PyOD.
+# Detectors from scikit-learn and PyOD. `most_rows` caps those that would take minutes.
 defaults:
   - override /protocol@_global_.protocol: defaults
 name: peers
@@ -6,9 +6,10 @@ _target_: commonspace.studies.detector.baselines.Peer
 scale: true
 variant: all
 variants:
-  oneclasssvm: { model: oneclasssvm }
+  oneclasssvm: { model: oneclasssvm, most_rows: 4000 }
   isolationforest: { model: isolationforest }
-  lof: { model: lof }
+  lof: { model: lof, most_rows: 12000 }
   knn: { model: knn }
   ledoitwolf: { model: ledoitwolf }
+  mixture: { model: mixture, most_rows: 6000 }
   ecod: { model: ecod }

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
+from commonspace.cli.frames import training_frame
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.io.models.archive import save
@@ -39,10 +38,7 @@ def fit(
         if not any(sheet.has(name) or name in sheet.views for sheet in selection.files):
             selection.files[0].position(name)
 
-    names = [name for view in columns.values() for name in view]
-    parts = [pd.DataFrame(array, copy=False) for array in selection.arrays().values()]
-    table = pd.concat(parts, axis=1).set_axis(names, axis=1)
-    table = table.loc[:, ~table.columns.duplicated()]
+    table = training_frame(selection, columns)
     rows = table.iloc[selection.time_order].dropna(how="all")
     source = ", ".join(str(sheet.path) for sheet in selection.files)
     try:
@@ -63,5 +59,10 @@ def fit(
     if skipped := len(table) - len(rows):
         print(f"Skipped {skipped:,} row(s) with no measurement.")
     if detector.n_empty_cells_:
-        print(f"Filled {detector.n_empty_cells_:,} empty cell(s).")
+        print(f"Found {detector.n_empty_cells_:,} empty cell(s).")
+    if len(faulty := rows.index[detector.faulty_rows_]):
+        numbers = sorted(selection.files[0].cells.index[faulty])
+        print(
+            f"{len(faulty):,} training row(s) look faulty: {listed(list(map(str, numbers)), 10)}."
+        )
     print(f"Wrote {output}")

@@ -88,7 +88,7 @@ def alarm_report(selection: Selection, scores: pd.DataFrame, threshold: float) -
             }
         )
     worst = scores.dropna(subset="score").nsmallest(_WORST_ROWS, "score")
-    context = [numbers, carried.iloc[:, :6], worst["blame"]]
+    context = [numbers, carried.iloc[:, :6], worst[["blame", "sensor"]]]
     figures = [worst["score"].map("{:.2f}".format), worst["p_value"].map("{:.2g}".format)]
     lowest = pd.concat([part.loc[worst.index] for part in context + figures], axis=1)
     tables = [

@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.csv
 
 from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
+from commonspace.cli.frames import scoring_frame
 from commonspace.cli.matching import match_files
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
@@ -18,6 +19,7 @@ from commonspace.io.models.archive import load
 from commonspace.io.tables.formats import Options, read_sheet
 from commonspace.io.tables.numbers import NUMBER
 from commonspace.io.tables.selection import Selection
+from commonspace.io.tables.sheet import listed
 
 
 def _select(
@@ -47,17 +49,16 @@ def _select(
 
 def _assess(detector: Detector, selection: Selection) -> pd.DataFrame:
     """A row for every input row. One with no measurement has no score."""
-    X = np.full((len(selection.files[0].cells), detector.n_features_in_), np.nan, order="F")
-    for index, values in zip(detector.views_.columns, selection.arrays().values(), strict=True):
-        X[:, index] = values
-    empty = np.isnan(X[:, np.unique(np.concatenate(detector.views_.columns))])
+    table = scoring_frame(selection, detector)
+    empty = table.isna().to_numpy()[:, np.unique(np.concatenate(detector.views_.columns))]
     if empty.all():
         raise InputError(f"{selection.files[0].path} has no measurement in any row.")
-    table = pd.DataFrame(X, columns=detector.feature_names_in_, copy=False)
     scores = detector.assess(table[~empty.all(axis=1)])
-    scores["blame"] = scores["blame"].astype("string").where(scores["alarm"])
+    for column in "blame", "sensor":
+        scores[column] = scores[column].astype("string").where(scores["alarm"])
     scores = scores.astype({"alarm": "Int8"}).reindex(table.index)
-    return scores.assign(empty_cells=empty.sum(axis=1))
+    scores.insert(4, "empty_cells", empty.sum(axis=1))
+    return scores
 
 
 def _as_text(cells: pd.Series) -> pd.Series:
@@ -100,8 +101,6 @@ def score(
         detector.false_alarm_rate = rate
     threshold = detector.offset_
     selection = _select(detector, files, views, reading)
-    for view, filler in zip(selection.columns, detector.fillers_, strict=True):
-        selection.check_scale(view, np.median(filler.donors, axis=0))
     notes = selection.notes()
     scores = _assess(detector, selection)
 
@@ -121,8 +120,9 @@ def score(
         f"would raise about {100 * detector.false_alarm_rate:g}%."
     )
     if alarms:
-        shares = scores["blame"].value_counts(normalize=True)
-        print("To blame:", ", ".join(f"{view} {share:.0%}" for view, share in shares.items()))
+        for heading, column in ("To blame:", "blame"), ("Sensors:", "sensor"):
+            if len(shares := scores[column].value_counts(normalize=True)):
+                print(heading, listed([f"{name} {share:.0%}" for name, share in shares.items()], 8))
     if empty := scores["empty_cells"].sum():
         print(
             f"{empty:,} empty cell(s); {len(scores) - judged:,} row(s) had no measurement at all."

@@ -1,18 +1,31 @@
-"""From evidence to p-values, by comparison with normal rows that the models did not see."""
+"""From terms to p-values, by comparison with normal rows that the models did not see."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
 
-from commonspace.core.stored import Key, Mask, Matrix, Vector
-from commonspace.detection.agreement import view_pairs
+from commonspace.core.stored import Key, Vector
 
-_SHARPNESS = 2.0
-_BROKEN_CONSTANT = 100.0  # added to a view's term, in standard deviations
-_ENOUGH_ALIKE = 200
+
+@dataclass(frozen=True)
+class Rules:
+    """The constants of a calibration. A saved model needs them to calibrate for empty cells."""
+
+    sharpness: Annotated[float, Key("sharpness")] = 2.0  # of the soft maximum
+    # Terms beyond this quantile do not widen their scale, which is at least `least_deviation`.
+    typical: Annotated[float, Key("typical")] = 0.96
+    least_deviation: Annotated[float, Key("least_deviation")] = 0.02
+    # A depth counts from here on, and then as this much strangeness for each deviation.
+    least_depth: Annotated[float, Key("least_depth")] = 3.5
+    depth_weight: Annotated[float, Key("depth_weight")] = 0.7
+    # A row looks faulty if it exceeds the 60% quantile by this many times as much as the 90% one
+    # does, and at least by `least_fence`.
+    fence: Annotated[float, Key("fence")] = 5.5
+    least_fence: Annotated[float, Key("least_fence")] = 4.0
+    most_discounted: Annotated[float, Key("most_discounted")] = 0.04  # of the rows
 
 
 def rows_needed(rate: float) -> int:
@@ -20,20 +33,7 @@ def rows_needed(rate: float) -> int:
     return max(2, math.ceil(1 / rate - 1e-9) - 1)
 
 
-@cache
-def _membership(n_views: int) -> np.ndarray:
-    """(pairs, views): 1 where the view is in the pair."""
-    pairs = np.array(view_pairs(n_views), int).reshape(-1, 2)
-    return np.eye(n_views)[pairs].sum(axis=1)
-
-
-@cache
-def _kinds(n_views: int) -> np.ndarray:
-    """(terms, 2): 1 in the first column for a view's term, and in the second for a pair's."""
-    return np.repeat(np.eye(2), [n_views, len(view_pairs(n_views))], axis=0)
-
-
-def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
+def log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
     """log10 of the chance that a normal row is as strange, given sorted `normal` values.
 
     A new row exceeds the k-th largest of n with chance k / (n + 1). Between those points the
@@ -50,75 +50,110 @@ def _log_tail(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """Out-of-fold evidence, standardised term by term."""
+class Terms:
+    """Evidence against some rows, on a log scale. It is NaN where a row lacks what it needs."""
+
+    whole: np.ndarray  # (rows, terms) those of the row as a whole
+    grouped: Sequence[np.ndarray]  # each (rows, views): one kind of term, for every view
+    depth: np.ndarray  # (rows,) in deviations, not logs, since it is 0 for most normal rows
+    deviations: np.ndarray  # (rows, sensors) each reading's distance from its expected value
+
+
+@dataclass(frozen=True)
+class Standard:
+    """Each term's mean and deviation on normal rows."""
 
     mean: Annotated[Vector, Key("mean")]
     deviation: Annotated[Vector, Key("deviation")]
-    # The views in which no normal row moved a constant column
-    guarded: Annotated[Mask, Key("guarded")]
-    z: Annotated[Matrix, Key("normal_terms")]  # (rows, terms)
-    complete: Annotated[Vector, Key("normal_strangeness")]  # `_normal` for rows with every view
-    sharpness: Annotated[float, Key("sharpness")] = _SHARPNESS
-    term_limit: Annotated[float, Key("term_limit")] = 300.0  # keeps exponentials finite
-    broken_constant: Annotated[float, Key("moved_constant_penalty")] = _BROKEN_CONSTANT
-    enough_alike: Annotated[int, Key("enough_alike")] = _ENOUGH_ALIKE
 
     @classmethod
-    def fit(cls, terms: np.ndarray, moved: np.ndarray) -> Self:
-        known = np.ma.masked_invalid(terms)
-        mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(1)
-        deviation = np.maximum(deviation, 1e-3)
-        z, n_views = (terms - mean) / deviation, moved.shape[1]
-        unranked = cls(mean, deviation, moved.sum(axis=0) == 0, z, complete=np.empty(0))
-        return replace(unranked, complete=unranked._normal(np.ones(n_views, bool)))
+    def fit(cls, terms: np.ndarray, rules: Rules) -> Self:
+        counts = np.count_nonzero(~np.isnan(terms), axis=0)
+        places = np.ceil(rules.typical * (counts - 1)).clip(0).astype(int)
+        terms = np.minimum(terms, np.take_along_axis(np.sort(terms, axis=0), places[None], axis=0))
+        counts = np.where(counts > 0, counts, np.nan)
+        mean = np.nansum(terms, axis=0) / counts
+        deviation = np.sqrt(np.nansum((terms - mean) ** 2, axis=0) / counts)
+        return cls(mean, np.maximum(deviation, rules.least_deviation))
 
-    @property
-    def n_rows(self) -> int:
-        """The number of normal rows behind the least attested view."""
-        return int((~np.isnan(self.z[:, : len(self.guarded)])).sum(axis=0).min())
+    def __call__(self, terms: np.ndarray) -> np.ndarray:
+        return (terms - self.mean) / self.deviation
 
-    def standardised(self, terms: np.ndarray, moved: np.ndarray) -> np.ndarray:
-        z = (terms - self.mean) / self.deviation
-        z[:, : len(self.guarded)] += self.broken_constant * (moved & self.guarded)
-        return z
 
-    def strangeness(self, z: np.ndarray) -> np.ndarray:
-        return self._soft_maximum(z, len(self.guarded))
+def soft_maximum(z: np.ndarray, sharpness: float) -> np.ndarray:
+    """`log mean exp` along the last axis, of the values that are not NaN."""
+    top = np.fmax.reduce(z, axis=-1)
+    energy = np.nansum(np.exp(sharpness * (z - top[..., None])), axis=-1)
+    counts = np.count_nonzero(~np.isnan(z), axis=-1)
+    return top + np.log(np.maximum(energy, 1) / np.maximum(counts, 1)) / sharpness
 
-    def log_p(self, strangeness: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """Each row's place among the normal rows, judged on the same views."""
-        if present.all():
-            return _log_tail(strangeness, self.complete)
-        result = np.empty(len(strangeness))
-        patterns, kinds = np.unique(np.packbits(present, axis=1), axis=0, return_inverse=True)
-        order = np.argsort(kinds, kind="stable")
-        for rows in np.split(order, np.bincount(kinds, minlength=len(patterns)).cumsum()[:-1]):
-            result[rows] = _log_tail(strangeness[rows], self._normal(present[rows[0]]))
-        return result
 
-    def blame(self, z: np.ndarray) -> np.ndarray:
-        """Each view's own term, plus the mean of its pairs' terms."""
-        n_views = len(self.guarded)
-        pairs, members = z[:, n_views:], _membership(n_views)
-        shared = np.nan_to_num(pairs) @ members / np.maximum(~np.isnan(pairs) @ members, 1)
-        return z[:, :n_views] + shared
+@dataclass(frozen=True)
+class Tail:
+    """How strange normal rows are."""
 
-    def _soft_maximum(self, z: np.ndarray, n_views: int) -> np.ndarray:
-        """A soft maximum of a row's standardised terms, with views and pairs weighing alike."""
-        energy = np.exp(self.sharpness * z.clip(-self.term_limit, self.term_limit))
-        kinds = _kinds(n_views)
-        known = energy == energy
-        means = np.fmax(energy, 0) @ kinds / np.maximum(known @ kinds, 1)
-        return np.log(means[:, 0] + means[:, 1]) / self.sharpness
+    normal: Annotated[Vector, Key("normal")]  # sorted
+    fence: Annotated[float, Key("fence")]  # Training rows beyond it look faulty.
+    n_discounted: Annotated[int, Key("n_discounted")]
 
-    def _normal(self, views: np.ndarray) -> np.ndarray:
-        """The sorted strangeness of the normal rows, were they to have only `views`."""
-        z = self.z
-        usable = np.concatenate([views, _membership(len(views)) @ views == 2])
-        has = ~np.isnan(z[:, : len(views)][:, views])
-        rows = has.all(axis=1)
-        if rows.sum() < min(self.enough_alike, len(z)):
-            # Too few have them all, so use those with any.
-            rows = has.any(axis=1)
-        return np.sort(self._soft_maximum(z[np.ix_(rows, usable)], int(views.sum())))
+    @classmethod
+    def fit(cls, strangeness: np.ndarray, rules: Rules) -> Self:
+        normal = np.sort(strangeness[~np.isnan(strangeness)])
+        usual, high = normal[(np.array([0.6, 0.9]) * (len(normal) - 1)).astype(int)]
+        fence = usual + max(rules.fence * (high - usual), rules.least_fence)
+        beyond = np.count_nonzero(normal > fence)
+        return cls(normal, float(fence), min(int(beyond), int(rules.most_discounted * len(normal))))
+
+    def log_p(self, strangeness: np.ndarray) -> np.ndarray:
+        """Rows that look faulty may use up half of any rate, but never the other half."""
+        log_p = log_tail(strangeness, self.normal)
+        if not self.n_discounted:
+            return log_p
+        among_sound = log_tail(strangeness, self.normal[: -self.n_discounted])
+        return np.minimum(log_p, among_sound + math.log10(2))
+
+
+@dataclass(frozen=True)
+class Combination:
+    """One strangeness from all terms: each is standardised, and the highest count most."""
+
+    by_view: Annotated[list[Standard], Key("by_view")]
+    overall: Annotated[Standard, Key("overall")]  # of the whole row's terms, then of each group's
+    weights: Annotated[Vector, Key("weights")]
+    rules: Annotated[Rules, Key("rules")]
+
+    @classmethod
+    def fit(cls, terms: Terms, weights: np.ndarray, rules: Rules) -> Self:
+        by_view = [Standard.fit(own, rules) for own in terms.grouped]
+        overall = Standard.fit(_joined(terms, by_view, rules.sharpness), rules)
+        return cls(by_view, overall, weights, rules)
+
+    def __call__(self, terms: Terms) -> np.ndarray:
+        rules = self.rules
+        z = self.overall(_joined(terms, self.by_view, rules.sharpness))
+        in_gap = np.where(
+            terms.depth > rules.least_depth, rules.depth_weight * terms.depth, -np.inf
+        )
+        return np.maximum(soft_maximum(self.weights * z, rules.sharpness), in_gap)
+
+
+def _joined(terms: Terms, by_view: Sequence[Standard], sharpness: float) -> np.ndarray:
+    """The whole row's terms, and each group's as one."""
+    groups = zip(by_view, terms.grouped, strict=True)
+    return np.column_stack([terms.whole, *(soft_maximum(f(own), sharpness) for f, own in groups)])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    combination: Annotated[Combination, Key("combination")]
+    tail: Annotated[Tail, Key("tail")]
+
+    @classmethod
+    def fit(cls, terms: Terms, weights: np.ndarray, rules: Rules) -> Self:
+        """From the terms of normal rows."""
+        combination = Combination.fit(terms, weights, rules)
+        return cls(combination, Tail.fit(combination(terms), rules))
+
+    def again(self, terms: Terms) -> Self:
+        """The same calibration, from other terms."""
+        return self.fit(terms, self.combination.weights, self.combination.rules)

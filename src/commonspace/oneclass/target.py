@@ -12,7 +12,7 @@ from sklearn.base import (
     is_outlier_detector,
 )
 from sklearn.metrics import recall_score
-from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from commonspace.core.labels import encode_labels
@@ -85,7 +85,7 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             self.outlier_label_ = classes[np.argmax(counts * ~is_target)]
         self.classes_ = self._with_outlier(classes, is_target)
         self.is_target_ = np.isin(self.classes_, classes[is_target])
-        targets = _safe_indexing(rows, np.flatnonzero(is_target[positions]))
+        targets = _take_rows(rows, np.flatnonzero(is_target[positions]))
         self.estimator_ = clone(self.estimator).fit(targets)
         return self
 
@@ -186,3 +186,9 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         accepted = self.estimator_.predict(X) == 1
         options = {"labels": np.unique(truth), "average": "macro", "sample_weight": sample_weight}
         return float(recall_score(truth, accepted, **options))
+
+
+def _take_rows(X: Any, positions: np.ndarray) -> Any:
+    if isinstance(X, list | tuple):
+        return [X[position] for position in positions]
+    return X.iloc[positions] if hasattr(X, "iloc") else X[positions]

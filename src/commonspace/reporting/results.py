@@ -45,6 +45,7 @@ _TITLES = {
     "lof": "LOF",
     "knn": "kNN",
     "ledoitwolf": "Ledoit-Wolf",
+    "mixture": "Gaussian mixture",
     "ecod": "ECOD",
 }
 

@@ -17,6 +17,7 @@ from commonspace.core.errors import InputError, StateError
 from commonspace.core.estimator import Estimator
 from commonspace.core.state import from_state, state_of
 from commonspace.io.atomic import atomic
+from commonspace.io.models import old_detector
 from commonspace.io.models.encoding import decode, encode
 from commonspace.io.models.upgrades import upgrade
 
@@ -46,6 +47,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     if kind is None:
         raise InputError(f"{path} is not a commonspace model: there is no estimator {name!r}.")
     try:
+        if old_detector.holds_old_model(state):
+            return old_detector.restore(state)
         return from_state(kind, state)
     except StateError as error:
         raise InputError(f"{path} is damaged, or is not a commonspace model: {error}") from error

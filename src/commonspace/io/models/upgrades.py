@@ -153,6 +153,10 @@ def _from_format_2(document: Document, members: Members) -> tuple[Document, Memb
         parameters["boundary"] = "sphere"
     # A failed fit left some of these on an estimator that was not fitted. They are dropped.
     fitted = {key: attributes.pop(old) for old, key in _FITTED_KEYS.items() if old in attributes}
+    if name == "Detector" and is_fitted:  # See `old_detector`.
+        model = {key: fitted.pop(key) for key in ("gap_fillers", "evidence", "calibration")}
+        fitted["model"] = {"fields": model | {"views": fitted["views"]}}
+        fitted["faulty_rows"] = {"values": ["<i8", [0], "C", 0]}
     if name == "MvDA":
         fitted["cutoffs"] = {"fields": _IMPLIED_CUTOFFS}
     if name == "SupCFA" and is_fitted:

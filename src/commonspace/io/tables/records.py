@@ -105,7 +105,7 @@ class Records:
         if self._has_quotes():
             for j, column in cells.items():
                 spans = column.str.contains("[\r\n]").fillna(False).to_numpy(bool)
-                found |= {(i, j): column.iloc[i] for i in np.flatnonzero(spans)}
+                found |= {(i, j): column.iloc[i] for i in np.flatnonzero(spans).tolist()}
         return found
 
     def check_quoted(self, cell: str, line: int) -> None:

@@ -153,18 +153,20 @@ class Selection:
         """The rows' positions, earliest first; without times, as the file has them."""
         return self.clock.order if self.clock else np.arange(len(self.files[0].cells))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        for sheet, name in self._used():
-            if sheet.has_doubtful_mark(name):
-                _check_no_mixture(sheet, name)
-        return {view: self.sheets[view].numbers(names) for view, names in self.columns.items()}
+    def numbers(self, view: str, names: Sequence[str]) -> np.ndarray:
+        """Some of a view's columns as floats."""
+        for name in filter(self.sheets[view].has_doubtful_mark, names):
+            _check_no_mixture(self.sheets[view], name)
+        return self.sheets[view].numbers(names)
 
-    def check_scale(self, view: str, typical: np.ndarray) -> None:
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {view: self.numbers(view, names) for view, names in self.columns.items()}
+
+    def check_scale(self, view: str, name: str, typical: float) -> None:
         """Refuse a column such as `1.192` whose `typical` value shows that it stands for 1192."""
-        sheet = self.sheets[view]
-        for name, size in zip(self.columns[view], np.abs(typical), strict=True):
-            if sheet.has_doubtful_mark(name):
-                _check_not_thousands(sheet, name, size, f"the model knows values near {size:.4g}")
+        if self.sheets[view].has_doubtful_mark(name):
+            evidence = f"the model knows values near {typical:.4g}"
+            _check_not_thousands(self.sheets[view], name, abs(typical), evidence)
 
     def carried(self) -> pd.DataFrame:
         """The columns that belong to no view, as the files have them."""

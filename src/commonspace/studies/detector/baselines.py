@@ -1,15 +1,21 @@
 """Other libraries' detectors, with their default settings, behind one interface."""
 
+import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
 from commonspace.core.errors import InputError
+
+_WIDEST_FULL = 256
 
 
 class ShrunkDistance(BaseEstimator):
@@ -33,30 +39,73 @@ class ShrunkDistance(BaseEstimator):
         return self._closeness(X) - self.offset_
 
 
-def _pyod(name: str) -> Any:
+class FifthNeighbour(BaseEstimator):
+    """The distance to the fifth nearest row, negated. PyOD's `KNN` ranks alike, but fits slowly."""
+
+    def fit(self, X: np.ndarray) -> Self:
+        self.model_ = NearestNeighbors(n_neighbors=5).fit(X)
+        own = self.model_.kneighbors(X[:: max(1, len(X) // 500)], 6)[0][:, -1]
+        self.offset_ = -np.quantile(own, 0.9)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return -self.model_.kneighbors(X)[0][:, -1] - self.offset_
+
+
+class Mixture(BaseEstimator):
+    """The log-density of the Gaussian mixture with the best BIC. On wide rows it is diagonal."""
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: np.ndarray) -> Self:
+        kind = "full" if X.shape[1] <= _WIDEST_FULL else "diag"
+        options = {"covariance_type": kind, "reg_covar": 0.01, "random_state": self.random_state}
+        least = np.inf
+        for count in 1, 2, 4, 8, 16:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                model = GaussianMixture(min(count, len(X)), **options).fit(X)
+            if (bic := model.bic(X)) >= least:
+                break
+            least, self.model_ = bic, model
+        self.offset_ = np.quantile(self.model_.score_samples(X), 0.1)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.score_samples(X) - self.offset_
+
+
+def _ecod() -> Any:
     try:
         from pyod.models.ecod import ECOD
-        from pyod.models.knn import KNN
     except ImportError as error:
-        raise InputError(f'{name} needs PyOD: pip install ".[dvc]" in the checkout.') from error
-    return {"knn": KNN, "ecod": ECOD}[name]()
+        raise InputError('ecod needs PyOD: pip install ".[dvc]" in the checkout.') from error
+    return ECOD()
 
 
 class Peer(OutlierMixin, BaseEstimator):
-    """The detector called `model`."""
+    """The detector called `model`, fitted on at most `most_rows` rows, evenly spread."""
 
-    def __init__(self, model: str = "oneclasssvm", random_state: int = 0) -> None:
+    def __init__(
+        self, model: str = "oneclasssvm", most_rows: int | None = None, random_state: int = 0
+    ) -> None:
         self.model = model
+        self.most_rows = most_rows
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: None = None) -> Self:
-        models = {
-            "oneclasssvm": OneClassSVM(),
-            "isolationforest": IsolationForest(random_state=self.random_state),
-            "lof": LocalOutlierFactor(novelty=True),
-            "ledoitwolf": ShrunkDistance(),
+        makers = {
+            "oneclasssvm": OneClassSVM,
+            "isolationforest": partial(IsolationForest, random_state=self.random_state),
+            "lof": partial(LocalOutlierFactor, novelty=True),
+            "knn": FifthNeighbour,
+            "ledoitwolf": ShrunkDistance,
+            "mixture": partial(Mixture, self.random_state),
+            "ecod": _ecod,
         }
-        self.model_ = (models[self.model] if self.model in models else _pyod(self.model)).fit(X)
+        if self.most_rows and len(X) > self.most_rows:
+            X = X[np.linspace(0, len(X) - 1, self.most_rows).astype(int)]
+        self.model_ = makers[self.model]().fit(X)
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.rows import Distinct
+from commonspace.datasets.adbench import adbench
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.evaluation import Evaluation
+from commonspace.experiments.folders import DATA
 from commonspace.experiments.study import Study
 from commonspace.experiments.task import configured
 from commonspace.studies.detector.task import judge
 
 _METHODS = ("detector", "peers")
 _SKAB_TRAINING_ROWS = 400
+_MOST_ROWS_TO_REPEAT = 12_000
 
 
 def _distinct(data: Dataset) -> Dataset:
@@ -32,6 +35,7 @@ def _studies(evaluation: Evaluation, plan: dict[str, Any]) -> Iterator[Study]:
             config = evaluation.config(
                 f"method={method}", f"protocol.options.each_class={each_class}"
             )
+            config["protocol"]["options"]["all_classes"] = data.name.startswith("mfeat")
             if each_class:  # Each split is then five to ten tasks already.
                 config["protocol"]["splits"] = min(3, config["protocol"]["splits"])
             yield Study.of(config, _distinct(data))
@@ -55,7 +59,24 @@ def _skab(evaluation: Evaluation) -> pd.DataFrame:
     return table[[*names[0], "auc", "detected", "false_alarms"]]
 
 
+def _adbench(evaluation: Evaluation) -> Iterator[Study]:
+    paths = (DATA / "raw" / "adbench").rglob("*.npz")
+    for path in sorted(paths, key=lambda path: int(path.stem.partition("_")[0])):
+        if path.stem not in evaluation.profile.get("adbench", [path.stem]):
+            continue
+        data = adbench(path, table=path.stem.partition("_")[2])
+        data = replace(data, name=f"adbench_{path.stem}", target=("0",))
+        for method in _METHODS:
+            config = evaluation.config(f"method={method}", "protocol=halves")
+            if len(data.y) > _MOST_ROWS_TO_REPEAT:
+                config["protocol"]["splits"] = 1
+            yield Study.of(config, data)
+
+
 def evaluate(evaluation: Evaluation) -> None:
+    if evaluation.part == "adbench":
+        with evaluation.running(list(_adbench(evaluation))):
+            return
     plan = evaluation.params["detection"]
     with evaluation.running(list(_studies(evaluation, plan))):
         halves = ["design" if name in plan["design"] else "held out" for name in plan["sets"]]

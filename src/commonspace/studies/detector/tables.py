@@ -3,7 +3,7 @@
 import pandas as pd
 
 from commonspace.reporting.items import Cell, Section, Table, number
-from commonspace.reporting.results import Results, title
+from commonspace.reporting.results import PUBLISHED, Results, title
 
 _RATES = {
     "false_alarms": ("false alarms", "all views"),
@@ -35,17 +35,64 @@ def _contest(name: str, heading: str, note: str, values: pd.DataFrame, lower: bo
     return Table(name, heading, note, [("", label) for label in labels], rows)
 
 
-def section(results: Results) -> Section:
+def _adbench(results: Results) -> Section:
     rows, note = _with_models(results.table("splits")), results.profile_note
+    rows["dataset"] = rows["dataset"].str.removeprefix("adbench_")
+    published = pd.read_csv(PUBLISHED / "adbench_auc.csv", index_col="dataset")
+    auc = _means(rows, "dataset", "auc").join(published.add_suffix("*"))
+    ours = rows[rows["model"] == "detector"].groupby("dataset", sort=False)
+    ours = ours[["false_alarms", "auc", "faulty_auc"]].mean()
+    ours["lost"] = ours["auc"] - ours["faulty_auc"]
+    for table in auc, ours:
+        table.index = table.index.str.partition("_").get_level_values(2)
+        table.loc["mean"] = table.mean()
+    labels = "table", "false alarms", "AUC", "with faulty training rows", "lost"
+    items = [
+        _contest(
+            "auc",
+            "AUC on ADBench, defaults against defaults",
+            "Each model is fitted on a random half of the normal rows, and tested on at most 4,000 "
+            "of the rest and 2,000 anomalies. Means of three splits, or one above 12,000 rows. "
+            "OneClassSVM is fitted on at most 4,000 rows, the mixture on 6,000, and LOF and "
+            "Detector on 12,000. * marks figures that we did not run: those of the repository "
+            "jose-melo/kernel-contraction-matching at 8d6e1add, on splits of its own. Detector's "
+            f"design was chosen on these tables, with other splits. {note}",
+            auc,
+            lower=False,
+        ),
+        Table(
+            "faulty",
+            "Detector on ADBench: false alarms, and faulty training rows",
+            "The rate asked for is 0.05. The faulty rows are anomalies, as many as 2% of the "
+            f"training rows or else half of all the table has. {note}",
+            [("", label) for label in labels],
+            [[Cell(name), *(number(v, ".3f") for v in row)] for name, row in ours.iterrows()],
+        ),
+    ]
+    return Section("Detector on ADBench", "Tables without views, from many fields.", items)
+
+
+def _mismatches(rows: pd.DataFrame, is_all: pd.Series) -> pd.DataFrame:
+    blocks = []
+    for own, ending in (rows[~is_all], ""), (rows[is_all], ", all digits normal"):
+        errors = 1 - _means(own[own["dataset"].str.startswith("mfeat")], "dataset", "swapped_auc")
+        errors.loc["mean"] = errors.mean()
+        blocks.append(errors.rename(index={name: title(name) + ending for name in errors.index}))
+    return pd.concat(blocks)
+
+
+def section(results: Results) -> Section:
+    if results.part == "adbench":
+        return _adbench(results)
+    rows, note = _with_models(results.table("splits")), results.profile_note
+    swapped = _mismatches(rows, rows["target"] == "all")
     halves = results.table("halves").set_index("dataset")["half"]
     auc = _means(rows, "dataset", "auc").loc[halves.index]
     blocks = [
-        pd.concat([part, part.mean().to_frame(f"mean, {half} half").T])
+        pd.concat([part, part.mean().to_frame(f"mean, {half} sets").T])
         for half, part in auc.groupby(halves)
     ]
     ranking = pd.concat([*blocks, auc.mean().to_frame("mean, all").T])
-    swapped = 1 - _means(rows[rows["dataset"].str.startswith("mfeat")], "dataset", "swapped_auc")
-    swapped.loc["mean"] = swapped.mean()
 
     ours = (
         rows[rows["model"] == "detector"].groupby("dataset")[list(_RATES)].mean().loc[halves.index]
@@ -61,7 +108,7 @@ def section(results: Results) -> Section:
         _contest(
             "auc",
             "AUC, defaults against defaults",
-            "The score was designed on the first half, before the second was run. Rows are "
+            "The design was chosen on the first group of sets, with other splits. Rows are "
             f"distinct. Sets of many classes take each in turn as normal. {note}",
             ranking,
             lower=False,
@@ -69,7 +116,7 @@ def section(results: Results) -> Section:
         _contest(
             "swapped",
             "1 - AUC on rows with one view taken from another class",
-            f"Lower is better. These sets are in the design half. {note}",
+            f"Lower is better. These sets are among the design sets. {note}",
             swapped,
             lower=True,
         ),
