@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
 from benchmarks.harness import (
@@ -31,6 +32,19 @@ def against_the_svm():
             a, b = (seconds(partial(getattr(model, method), data)) for model in models)
             case = f"{method} {len(data):,}" + f", fitted on {rows:,}" * (method != "fit")
             yield versus(case, a, "OneClassSVM", b)
+
+
+def against_the_outlier_factor():
+    """The same, fitted and scored, against `LocalOutlierFactor` on all cores."""
+    for rows in 1000, 100_000:
+        X, new = generated(rows, 20), generated(rows, 20, seed=1)
+        models = Detector([10, 10]), LocalOutlierFactor(novelty=True, n_jobs=-1)
+        a, b = (seconds(partial(_fit_and_predict, model, X, new)) for model in models)
+        yield versus(f"{rows:,} rows", a, "LocalOutlierFactor", b)
+
+
+def _fit_and_predict(model, X, new):
+    model.fit(X).predict(new)
 
 
 def growth():
@@ -61,4 +75,4 @@ def commands():
                 yield versus(f"{name}, {rows:,} rows", ours, "script", theirs)
 
 
-TABLES = [against_the_svm, growth, commands]
+TABLES = [against_the_svm, against_the_outlier_factor, growth, commands]

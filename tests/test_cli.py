@@ -187,12 +187,15 @@ def test_help_loads_no_numerical_library():
     assert "numpy" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 
-def test_a_closing_valve_is_blamed_on_the_hydraulic_sensors(mirror, tmp_path, monkeypatch):
+def test_closing_valves_are_mostly_blamed_on_the_hydraulic_sensors(mirror, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    recording = (mirror / "extra/skab/valve1/1.csv").read_bytes()
-    Path("today.csv").write_bytes(recording)
-    Path("normal.csv").write_bytes(b"".join(recording.splitlines(keepends=True)[:401]))
     views = "vibration=Accel*", "heat=T*", "power=Current,Voltage", "hydraulic=Pressure,Volume*"
-    commonspace(f"fit normal.csv -o pump.model {' '.join(f'--view {view}' for view in views)}")
-    commonspace(SCORE)
-    assert scores().query("anomaly == 1")["blame"].mode()[0] == "hydraulic"
+    blamed = []
+    for path in (mirror / "extra/skab/valve1").glob("*.csv"):
+        recording = path.read_bytes()
+        Path("today.csv").write_bytes(recording)
+        Path("normal.csv").write_bytes(b"".join(recording.splitlines(keepends=True)[:401]))
+        commonspace(f"fit normal.csv -o pump.model {' '.join(f'--view {view}' for view in views)}")
+        commonspace(SCORE)
+        blamed += scores().query("anomaly == 1 and alarm == 1")["blame"].tolist()
+    assert blamed.count("hydraulic") > len(blamed) / 2

@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from commonspace.detection.links import Links
 from commonspace.detection.precision import Precision
 from commonspace.detection.scaling import Scaling
+from commonspace.detection.states import Gaps
 from commonspace.solvers.neighbours.prediction import predict
 from commonspace.solvers.neighbours.search import as_blocks, nearest
 from conftest import correlated_views
@@ -77,3 +78,8 @@ def test_a_views_link_residual_is_that_of_a_ridge_regression_without_the_row(rng
     for i in range(40):
         ridge.fit(np.delete(others, i, axis=0), np.delete(values, i, axis=0))
         assert residuals[i] == pytest.approx(values[i] - ridge.predict(others[[i]])[0])
+
+
+def test_few_rows_of_many_columns_have_no_states_by_chance(rng):
+    noise = rng.exponential(size=(21, 5000)) * rng.integers(2, size=(21, 5000))
+    assert len(Gaps.fit(noise / noise.std(axis=0)).columns) == 0

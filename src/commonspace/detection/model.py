@@ -70,8 +70,8 @@ class RowModel(Caching):
         """This model, checked on real folds where leaving one row out is not enough.
 
         Among few rows, one that is left out has still helped to predict the others, unless they
-        are so wide that none predicts any. In a short
-        series, its neighbours in time have shaped the model for it.
+        are so wide that none predicts any. In a short series, its neighbours in time have shaped
+        the model for it.
         """
         rows, reach = self.sample.take(self.used), self.terms.memory.reach
         if reach and self.sample.n_seen < _ENOUGH_STRETCHES * reach * len(self.layout.sensors):

@@ -5,6 +5,7 @@ bridges it. So each such column is also judged by itself.
 """
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -27,9 +28,11 @@ def _strays(n_rows: int) -> int:
     return 1 + n_rows // 400
 
 
-def _cuts(ordered: np.ndarray) -> list[int]:
+def _cuts(ordered: np.ndarray, n_columns: int) -> list[int]:
     """Where a sorted column parts into states."""
-    strays, least = _strays(len(ordered)), max(_LEAST_ROWS, int(_LEAST_SHARE * len(ordered)))
+    # Among many columns, a few rows of some column stand apart by chance.
+    least = max(_LEAST_ROWS, int(2 * math.log2(n_columns)), int(_LEAST_SHARE * len(ordered)))
+    strays = _strays(len(ordered))
     widths, cuts = ordered[strays:] - ordered[:-strays], [0, len(ordered)]
     wide = np.flatnonzero(widths > _LEAST_GAP)
     wide = wide[(wide >= least - strays) & (wide < len(ordered) - least)]
@@ -58,7 +61,7 @@ class Gaps:
         inner = np.diff(by_column[:, _LEAST_ROWS - 1 : 1 - _LEAST_ROWS], axis=1)
         for column in np.flatnonzero((inner > _LEAST_GAP / _strays(len(scaled))).any(axis=1)):
             ordered = by_column[column, : np.count_nonzero(~np.isnan(by_column[column]))]
-            if len(cuts := _cuts(ordered)) < 3:
+            if len(cuts := _cuts(ordered, len(by_column))) < 3:
                 continue
             states = []
             for start, stop in itertools.pairwise(cuts):
