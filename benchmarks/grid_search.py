@@ -12,8 +12,8 @@ C = {"C": [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}
 BETA = {"beta": np.logspace(-4, 4, 9)}
 SEARCHES = {
     "svdd": (SVDD(), C),
-    "ssvdd": (SSVDD(), C | BETA | {"n_components": [1, 2, 3, 4, 5, 10, 20]}),
-    "mssvdd": (MSSVDD([10, 10, 10]), C | BETA | {"n_components": [1, 2, 3, 4, 5]}),
+    "ssvdd": (SSVDD(boundary="sphere"), C | BETA | {"n_components": [1, 2, 3, 4, 5, 10, 20]}),
+    "mssvdd": (MSSVDD([10, 10, 10], boundary="sphere"), C | BETA | {"n_components": range(1, 6)}),
 }
 
 

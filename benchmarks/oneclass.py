@@ -44,13 +44,22 @@ def mssvdd_fit():
             train, _ = _fold(Study.of(config("grid=tiny"), dataset(name)))
             train = train.rows(train.is_target)
             setting = {"C": 0.1, "regularizer": "omega2", "beta": 0.1, "variant": variant}
-            model = MSSVDD(list(train.views.values()), 3, **setting)
+            model = MSSVDD(list(train.views.values()), 3, boundary="sphere", **setting)
             ours.append(seconds(partial(model.fit, train.X)))
             views = [train.view(view) for view in train.views]
             slow = partial(literal_mssvdd.view_scores, views, views, d=3, max_iter=100, **setting)
             with warnings.catch_warnings(action="ignore"):
                 theirs.append(seconds(partial(slow, polish=False)))
         yield versus(variant, np.mean(ours), "cvxpy", np.mean(theirs))
+
+
+def boundaries():
+    """Linear `MSSVDD.fit` with the ellipsoid against the sphere, on two views of ten columns."""
+    for rows in 300, 3000, 30_000, 300_000:
+        X = generated(rows, 20)
+        models = (MSSVDD([10, 10], boundary=name) for name in ("ellipsoid", "sphere"))
+        ellipsoid, sphere = (seconds(partial(model.fit, X)) for model in models)
+        yield versus(f"{rows:,} rows", ellipsoid, "sphere", sphere)
 
 
 def rbf_svdd():
@@ -102,4 +111,4 @@ def run_command():
         yield versus("`method=mssvdd`, compiling", ours, "GridSearchCV", theirs)
 
 
-TABLES = [mssvdd_fit, rbf_svdd, search, run_command]
+TABLES = [mssvdd_fit, boundaries, rbf_svdd, search, run_command]

@@ -33,7 +33,7 @@ def folder(path, depth=0):
     return path.relative_to(PACKAGE).parts[depth]
 
 
-@pytest.mark.parametrize("name", MAY_IMPORT)
+@pytest.mark.parametrize("name", sorted(MAY_IMPORT))
 def test_imports_point_one_way(name):
     used = {
         folder(other) for path in FILES if folder(path) == name for other in imported_files(path)
