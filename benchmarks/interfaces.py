@@ -69,7 +69,7 @@ def estimators():
 
     The inputs are 200 x 20, 20,000 x 20, 200 x 4,000, 2,000 x 96, 100 rows of 20 columns a hundred
     times each, and 5,000 x 40. `MSSVDD` has no peer of its own, and solves 101 SVDD problems where
-    OneClassSVM solves one. `Detector` searches neighbours, as the forest does not. IsolationForest has its
+    OneClassSVM solves one. `Detector` also calibrates itself. IsolationForest has its
     default of one job; with more it is slower, except in predicting the tall input. PLSSVD takes
     the columns as two views. The logistic regression is one for each view, and predicts from one.
     """
