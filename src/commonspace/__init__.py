@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from commonspace.crossmodal.cfa import CFA as CFA
     from commonspace.crossmodal.cfa import SupCFA as SupCFA
     from commonspace.detection.detector import Detector as Detector
+    from commonspace.detection.monitor import Monitor as Monitor
     from commonspace.discriminant.mvda import MvDA as MvDA
     from commonspace.io.models.archive import load as load
     from commonspace.io.models.archive import save as save
@@ -24,6 +25,7 @@ _MODULES = {
     "SupCFA": "crossmodal.cfa",
     "MvDA": "discriminant.mvda",
     "Detector": "detection.detector",
+    "Monitor": "detection.monitor",
     "load": "io.models.archive",
     "save": "io.models.archive",
     "MSSVDD": "oneclass.mssvdd",

@@ -216,13 +216,16 @@ class Detector(OutlierMixin, Estimator):
         too. Categories, and columns in no view, stay as they are.
         """
         X = self._read(X)
-        values = self.model_.expected(X)
+        values = self._expected(X)
         sensors = np.flatnonzero(~np.isnan(values[0]))
         if not isinstance(X, pd.DataFrame):
             return np.where(np.isnan(values), X, values)
         result = X.copy(deep=False)
         result.isetitem(sensors.tolist(), values[:, sensors])
         return result
+
+    def _expected(self, X: Any) -> np.ndarray:
+        return self.model_.expected(X)
 
     def assess(self, X: ArrayLike) -> pd.DataFrame:
         """Each row's `score`, `p_value` and `alarm`, the view most to `blame`, and its `sensor`."""

@@ -126,7 +126,7 @@ class RowModel(Caching):
             self._calibrations[pattern] = calibration
         return self._calibrations[pattern]
 
-    def _queries(self, table: np.ndarray) -> Queries:
+    def queries(self, table: np.ndarray) -> Queries:
         modes = self.scaling.modes_of(table, self.terms.misfit)
         return Queries(self.scaling(table[:, : len(self.layout.sensors)], modes), modes)
 
@@ -147,13 +147,13 @@ class RowModel(Caching):
 
         def judge_rows(job: tuple[Calibration, np.ndarray]) -> None:
             calibration, rows = job
-            terms, broken = self.terms(self._queries(table[rows])), self.broken(table[rows])
+            terms, broken = self.terms(self.queries(table[rows])), self.broken(table[rows])
             # A row with nothing but its categories has no evidence against it.
             strangeness = np.nan_to_num(calibration.combination(terms))
             strangeness[missing[rows].all(axis=1)] = calibration.tail.normal[0]
             scores[rows] = calibration.tail.log_p(strangeness + self.penalty * broken.any(axis=1))
             if by_view is not None and by_column is not None:
-                columns = self._column_blame(terms, table[rows], broken)
+                columns = self.column_blame(terms, table[rows], broken)
                 by_view[rows] = self._view_blame(terms, calibration, columns, broken)
                 by_column[rows] = self.layout.in_columns_of_X(columns, self.n_columns)
 
@@ -168,7 +168,7 @@ class RowModel(Caching):
             scores = self.correction.log_p(-scores)
         return Verdict(scores, by_view, by_column)
 
-    def _column_blame(self, terms: Terms, table: np.ndarray, broken: np.ndarray) -> np.ndarray:
+    def column_blame(self, terms: Terms, table: np.ndarray, broken: np.ndarray) -> np.ndarray:
         """Each cell's deviations from its expected value. A known category has none."""
         codes = table[:, len(self.layout.sensors) :]
         deviations = np.hstack([terms.deviations, 0 * codes])
@@ -204,7 +204,7 @@ class RowModel(Caching):
         table, n_sensors = self.layout.table(X), len(self.layout.sensors)
 
         def expect(part: slice) -> np.ndarray:
-            rows = self._queries(table[part])
+            rows = self.queries(table[part])
             deviations = np.nan_to_num(self.terms(rows).deviations, nan=-1)
             deviations[self.scaling.moved(table[part, :n_sensors])] = np.inf
             suspects = np.arange(n_sensors) == deviations.argmax(axis=1)[:, None]

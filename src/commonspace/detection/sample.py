@@ -26,10 +26,14 @@ class Sample:
     def empty(cls, n_columns: int, seed: int) -> Self:
         return cls(np.empty((0, n_columns)), np.empty(0, int), np.empty(0), 0, seed)
 
-    def with_rows(self, table: np.ndarray, capacity: int) -> Self:
-        """A row's number depends only on its place, so any division into calls gives one sample."""
-        generator = np.random.Generator(np.random.PCG64(self.seed).advance(self.n_seen))
-        draws = generator.random(len(table))
+    def with_rows(self, table: np.ndarray, capacity: int, block: int = 1) -> Self:
+        """A row's number depends only on its place, so any division into calls gives one sample.
+
+        The rows of a `block` stay or go together, and the last of them go first.
+        """
+        generator = np.random.Generator(np.random.PCG64(self.seed).advance(self.n_seen // block))
+        blocks, within = np.divmod(self.n_seen % block + np.arange(len(table)), block)
+        draws = generator.random(blocks[-1] + 1)[blocks] + within * 1e-14
         capacity = max(capacity, len(self.table))
         new = np.argpartition(draws, min(capacity, len(draws) - 1))[:capacity]
         both = replace(

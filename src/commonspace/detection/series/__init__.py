@@ -1,0 +1,1 @@
+"""Judging rows by the rows before them."""

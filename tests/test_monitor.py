@@ -1,0 +1,138 @@
+"""`Monitor` on generated rigs, and on the SKAB pump."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from commonspace import Detector, Monitor, load, save
+
+FAULT = slice(800, 900)
+
+
+def rig(seed, n=4000, memory=0.5):
+    """Six sensors of unit deviation, of which the first two follow one source."""
+    noise = np.random.default_rng(seed).normal(size=(n + 500, 6))
+    noise[:, 1] = 0.95 * noise[:, 0] + np.sqrt(1 - 0.95**2) * noise[:, 1]
+    values = lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise, axis=0)[500:]
+    return pd.DataFrame(values, columns=list("abcdef"))
+
+
+def fitted(X, **options):
+    return Monitor(false_alarm_rate=0.01).fit(X[:2000], **options), X[2000:].reset_index(drop=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("sensor", "change", "kind"),
+    [
+        ("b", lambda x: x + 1, "deviation"),
+        ("d", lambda x: 2 * x, "deviation"),
+        ("d", lambda x: x[0], "frozen"),
+        ("b", lambda x: x[0], "frozen"),
+        ("b", lambda x: np.nan, "dead"),
+    ],
+    ids=["shift", "noise", "frozen", "frozen and related", "dead"],
+)
+def test_a_fault_is_one_incident_that_names_its_sensor(seed, sensor, change, kind):
+    monitor, today = fitted(rig(seed))
+    values = today[sensor].to_numpy(copy=True)
+    values[FAULT] = change(values[FAULT])
+    [incident] = monitor.incidents(today.assign(**{sensor: values})).itertuples()
+    assert incident.kind == kind and incident.sensor in {sensor, sensor.replace("b", "a")}
+    assert 780 <= incident.start < incident.end <= 950
+
+
+def test_a_broken_relation_and_a_lasting_shift_are_one_incident_each():
+    monitor, today = fitted(rig(0))
+    today.loc[200:300, "b"] *= -1
+    today.loc[800:, "e"] += 4
+    broken, shift = monitor.incidents(today).itertuples()
+    assert broken.sensor in "ab" and shift.sensor == "e" and shift.rows > 1150
+    assert shift.reading > 3.5 and abs(shift.expected) < 0.5
+
+
+@pytest.mark.parametrize("memory", [0, 0.9, 0.99])
+def test_healthy_days_alarm_at_the_rate_and_rarely_have_an_incident(memory):
+    days = [fitted(rig(seed, memory=memory)) for seed in range(10)]
+    assert 0.005 < np.mean([monitor.predict(today) < 0 for monitor, today in days]) < 0.02
+    assert sum(len(monitor.incidents(today)) > 0 for monitor, today in days) <= 1
+
+
+def test_slowly_logged_sensors_are_not_silent():
+    X = rig(0)
+    X["c"] = X["c"].where(X.index % 30 == 0)
+    X["d"] = X["d"].where(X.index % 30 == 0).ffill()
+    monitor, today = fitted(X)
+    assert monitor.incidents(today).empty
+
+
+def test_an_extreme_moment_in_training_does_not_blind_it():
+    X = rig(0)
+    X.loc[700:702, "d"] = -9999
+    X.loc[2800:2900, "d"] += 3
+    monitor, today = fitted(X)
+    assert monitor.incidents(today)["sensor"].tolist() == ["d"]
+
+
+def test_a_stream_gives_the_same_scores_in_any_chunks(rng):
+    X = rig(0, 2300).assign(f=np.cumsum(rng.normal(size=2300)))
+    X = X.mask(rng.random(X.shape) < 0.03)
+    X.loc[2100:2200, "c"] = 0.5
+    monitor, today = fitted(X)
+    stream, cuts = monitor.stream(), [0, 1, 2, 3, 50, 105, 106, 170, 300]
+    parts = [stream.assess(today[part]) for part in map(slice, cuts, cuts[1:])]
+    pd.testing.assert_frame_equal(pd.concat(parts), monitor.assess(today))
+
+
+def test_history_restarts_at_a_gap_without_more_alarms():
+    X = rig(0, memory=0.9)
+    monitor = Monitor().fit(X.set_axis(pd.to_datetime(np.arange(4000), unit="s")))
+    today = rig(1, 20_000, memory=0.9)[::20].set_axis(pd.to_datetime(np.arange(1000), unit="m"))
+    scores = monitor.score_samples(today)
+    assert scores[500] == pytest.approx(monitor.score_samples(today[500:501])[0])
+    assert np.mean(scores < monitor.offset_) < 0.05
+
+
+def test_rows_with_no_order_get_the_detectors_scores():
+    X = rig(0, memory=0)
+    monitor, today = fitted(X)
+    assert np.allclose(monitor.score_samples(today), Detector().fit(X[:2000]).score_samples(today))
+
+
+def test_a_loaded_monitor_takes_more_recordings(tmp_path):
+    X = rig(0)
+    whole = Monitor().fit(X, recording=np.arange(4000) // 2000)
+    save(Monitor().fit(X[:2000]), tmp_path / "model")
+    grown = load(tmp_path / "model").partial_fit(X[2000:])
+    assert np.allclose(grown.score_samples(rig(1)), whole.score_samples(rig(1)))
+
+
+def test_wrong_recording_labels_are_refused():
+    with pytest.raises(ValueError, match="one label for each of the 4,000 rows"):
+        (monitor := Monitor()).fit(rig(0), recording=[1, 2])
+    with pytest.raises(NotFittedError):
+        monitor.stream()
+
+
+def test_a_closed_valve_is_blamed_on_the_flow_meter(mirror):
+    table = pd.read_csv(mirror / "extra/skab/valve1/1.csv", sep=";", index_col=0, parse_dates=True)
+    sensors, closed = table.iloc[:, :8], table.index[table["anomaly"] > 0]
+    [incident] = Monitor().fit(sensors[:400]).incidents(sensors[400:]).itertuples()
+    assert incident.sensor == "Volume Flow RateRMS" and incident.reading < incident.expected - 1
+    assert max(abs(incident.start - closed[0]), abs(incident.end - closed[-1])).seconds < 30
+
+
+ORDER_MATTERS = dict.fromkeys(
+    ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
+    "A score depends on the rows before it.",
+)
+
+
+@parametrize_with_checks(
+    [Monitor(false_alarm_rate=0.5)], expected_failed_checks=lambda _: ORDER_MATTERS
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
