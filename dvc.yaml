@@ -227,7 +227,20 @@ stages:
         - ${src}/core/views.py
         - ${src}/datasets/adbench.py
         - ${src}/datasets/dataset.py
-        - ${src}/detection
+        - ${src}/detection/calibration.py
+        - ${src}/detection/detector.py
+        - ${src}/detection/layout.py
+        - ${src}/detection/links.py
+        - ${src}/detection/memory.py
+        - ${src}/detection/model.py
+        - ${src}/detection/order.py
+        - ${src}/detection/patterns.py
+        - ${src}/detection/precision.py
+        - ${src}/detection/sample.py
+        - ${src}/detection/scaling.py
+        - ${src}/detection/states.py
+        - ${src}/detection/terms.py
+        - ${src}/detection/verdict.py
         - ${src}/experiments
         - ${src}/io/atomic.py
         - ${src}/pipeline/__main__.py

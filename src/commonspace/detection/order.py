@@ -64,7 +64,7 @@ def reach_of(rows: np.ndarray) -> int:
     if len(rows) < _LEAST_ROWS or not (wanders := _wandering(rows)).any():
         return 0
     lags = 2 ** np.arange(1, int(np.log2(len(rows) / _LONGEST_LAG)) + 2)
-    distances = np.array([_typical_steps(rows, lag)[wanders] for lag in lags])
+    distances = np.array([_typical_steps(rows, lag)[wanders] for lag in lags.tolist()])
     shares = np.mean(distances / np.maximum(distances.max(axis=0), 1e-300), axis=1)
     return int(lags[np.argmax(shares >= _USUAL * shares.max())]) - 1
 
