@@ -31,7 +31,7 @@ class Separator:
         if self.gaps:
             text = b"\n".join(line.strip() for line in text.splitlines())
             return _replace_unquoted(self.gaps, b"\t", text)
-        if b' "' in text:
+        if b'"' in text and b' "' in text:  # Looking for one byte is many times faster.
             return _replace_unquoted(rf'(?<![^{self.character}\r\n]) +(?=")', b"", text)
         return text
 
