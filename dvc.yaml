@@ -14,6 +14,7 @@ stages:
         - ${src}/datasets/adbench.sha256
         - ${src}/datasets/caltech7.sha256
         - ${src}/datasets/skab.sha256
+        - ${src}/datasets/tep.sha256
       outs:
         - data/raw/${item}: { cache: false, persist: true }
 
@@ -204,7 +205,6 @@ stages:
         - data/prepared/mfeat.npz
         - data/prepared/msrc.npz
         - data/prepared/robot.npz
-        - data/prepared/skab.npz
         - data/prepared/spectf.npz
         - data/prepared/wikipedia.npz
         - data/raw/adbench
@@ -273,6 +273,75 @@ stages:
         - ${src}/studies/detector/tables.py
       outs:
         - reports/${common_profile}/detector/${item}: { cache: false }
+
+  evaluate_monitor:
+    foreach: ${monitor}
+    do:
+      cmd: ${stage} evaluate monitor ${item} --profile ${common_profile}
+      params: [seed, "profiles.${common_profile}"]
+      deps:
+        - data/prepared/batadal.npz
+        - data/prepared/skab.npz
+        - data/prepared/tep.npz
+        - conf/dataset/batadal.yaml
+        - conf/dataset/skab.yaml
+        - conf/dataset/tep.yaml
+        - conf/method/detector.yaml
+        - conf/method/monitor.yaml
+        - conf/method/pca.yaml
+        - conf/method/peers.yaml
+        - conf/protocol/series.yaml
+        - conf/config.yaml
+        - conf/grid/paper.yaml
+        - conf/modality
+        - ${src}/__init__.py
+        - ${src}/core/axes.py
+        - ${src}/core/caching.py
+        - ${src}/core/errors.py
+        - ${src}/core/estimator.py
+        - ${src}/core/rows.py
+        - ${src}/core/sklearn_private.py
+        - ${src}/core/stored.py
+        - ${src}/core/threads.py
+        - ${src}/core/views.py
+        - ${src}/datasets/dataset.py
+        - ${src}/datasets/series.py
+        - ${src}/detection
+        - ${src}/experiments
+        - ${src}/io/atomic.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/evaluate.py
+        - ${src}/pipeline/profile.py
+        - ${src}/solvers/compilation.py
+        - ${src}/solvers/neighbours
+        - ${src}/solvers/simd/instructions.py
+        - ${src}/solvers/simd/lanes.py
+        - ${src}/solvers/simd/rows.py
+        - ${src}/studies/detector/baselines.py
+        - ${src}/studies/monitor/alarms.py
+        - ${src}/studies/monitor/baselines.py
+        - ${src}/studies/monitor/evaluation.py
+        - ${src}/studies/monitor/figures.py
+        - ${src}/studies/monitor/task.py
+      outs:
+        - results/${common_profile}/monitor/${item}: { cache: false }
+
+  report_monitor:
+    foreach: ${monitor}
+    do:
+      cmd: ${stage} report monitor ${item} --profile ${common_profile}
+      deps:
+        - data/published
+        - results/${common_profile}/monitor/${item}
+        - ${src}/__init__.py
+        - ${src}/core/errors.py
+        - ${src}/pipeline/__main__.py
+        - ${src}/pipeline/profile.py
+        - ${src}/pipeline/report.py
+        - ${src}/reporting
+        - ${src}/studies/monitor/tables.py
+      outs:
+        - reports/${common_profile}/monitor/${item}: { cache: false }
 
   evaluate_crossmodal:
     foreach: ${crossmodal}
@@ -407,6 +476,7 @@ stages:
       - results/${common_profile}/detector
       - results/${common_profile}/discriminant
       - results/${common_profile}/fair
+      - results/${common_profile}/monitor
       - results/${item.profile}/mssvdd
       - ${src}/__init__.py
       - ${src}/core/errors.py
@@ -420,6 +490,7 @@ stages:
       - ${src}/studies/detector/tables.py
       - ${src}/studies/discriminant/tables.py
       - ${src}/studies/fair/tables.py
+      - ${src}/studies/monitor/tables.py
       - ${src}/studies/mssvdd/headline.py
       - ${src}/studies/mssvdd/paper.py
       - ${src}/studies/mssvdd/tables.py
@@ -440,6 +511,7 @@ stages:
       - results/${common_profile}/detector
       - results/${common_profile}/discriminant
       - results/${common_profile}/fair
+      - results/${common_profile}/monitor
       - results/${profile}/mssvdd
     outs:
       - data/logged: { cache: false }

@@ -4,6 +4,7 @@ seed: 0
 
 # cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other one-class methods.
 # generated is the stream of images that shows incremental MvDA at scale.
+# series narrows the time-series benchmarks to some methods and recordings, and to their first rows.
 profiles:
   tiny:
     cheap_grid: tiny
@@ -11,6 +12,7 @@ profiles:
     overrides: [protocol.splits=2, protocol.folds=2]
     fair_budget: 6
     adbench: [14_glass, 45_wine]
+    series: { methods: [monitor, pca], recordings: [valve1/1, d04, test], most_rows: 1000 }
     generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
   standard:
     cheap_grid: paper
@@ -24,7 +26,7 @@ profiles:
     overrides: []
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, mfeat_pair, orl, orl_images, adbench]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, mfeat_pair, orl, orl_images, adbench]
 mssvdd: &one_class [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
 fair: *one_class
 
@@ -38,6 +40,8 @@ detection:
   design: [robot, ionosphere, spectf, mfeat, msrc, bbcsport, wikipedia] # The rest were held out.
   each_class: [mfeat, msrc, bbcsport, wikipedia]
   mfeat_views: [[zer, mor], [fou, kar]]
+
+monitor: [benchmarks]
 
 crossmodal: [wikipedia, mfeat_pair]
 

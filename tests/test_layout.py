@@ -96,7 +96,8 @@ def test_no_evaluation_watches_display_tracking_tables_or_another_family():
         verb, *names = stage["cmd"].split()[1:]
         if verb == "evaluate":
             code = [path for path in watched(stage) if path.suffix == ".py"]
-            # The fair protocol compares the MS-SVDD paper's methods, on that family's task.
-            own = {"fair", "mssvdd"} if names[0] == "fair" else {names[0]}
+            # These compare another family's methods, which their configs name.
+            borrowed = {"fair": {"mssvdd"}, "monitor": {"detector"}}
+            own = {names[0]} | borrowed.get(names[0], set())
             assert not {"cli", "reporting"} & set(map(folder, code))
             assert {folder(path, 1) for path in code if folder(path) == "studies"} <= own

@@ -12,9 +12,10 @@ from commonspace.experiments.study import Study
 from conftest import config_of
 
 GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]
+ELSEWHERE = "dataset|method=(monitor|pca)|protocol=series"  # They need data of their own.
 
 
-@pytest.mark.parametrize("choice", [c for c in GROUPS if not c.startswith("dataset")])
+@pytest.mark.parametrize("choice", [c for c in GROUPS if not re.match(ELSEWHERE, c)])
 def test_every_config_gives_a_study(cancer, choice):
     method = ["method=ssvdd"] if "psi" in choice else []
     if choice in ("protocol=defaults", "protocol=halves"):

@@ -6,5 +6,6 @@ views: null # {name: [columns or patterns], ...}, or {name: file, ...}
 label: null # The column of class labels.
 target: null # The label, or labels, that one-class methods describe.
 time: null # The column of times, if it is not found rightly.
+in_time_order: ${oc.select:protocol.in_time_order,false} # Sorts the rows, and takes empty cells.
 encoding: null # A text file's, if not UTF-8, UTF-16 or Windows-1252.
 sheet: null # A workbook's, by name or number.

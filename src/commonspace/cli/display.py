@@ -11,6 +11,7 @@ from rich.text import Text
 
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import LABELS
+from commonspace.experiments.task import Task
 
 
 def _cell(value: object) -> str:
@@ -19,7 +20,9 @@ def _cell(value: object) -> str:
     return str(value)
 
 
-def _score(metric: str, value: float) -> str:
+def _score(task: Task, metric: str, value: float) -> str:
+    if metric in task.counts:
+        return f"{value:.0f}"
     return format(value, ".0e" if metric == "angle" else ".1f" if metric.endswith("_ms") else ".3f")
 
 
@@ -50,11 +53,11 @@ def show(result: Result) -> None:
         scores = pd.DataFrame({"": ["mean", "std"] if n_splits > 1 else ["test"]})
         for metric in metrics:
             values = summary.loc[0, [metric, f"{metric}_std"]].iloc[: len(scores)]
-            scores[metric] = [_score(metric, value) for value in values]
+            scores[metric] = [_score(task, metric, value) for value in values]
     else:
         scores = summary[[*varying, *task.keys]].copy()
         for metric in metrics:
-            scores[metric] = summary[metric].map(partial(_score, metric))
+            scores[metric] = summary[metric].map(partial(_score, task, metric))
             if n_splits > 1 and (len(metrics) < 5 or metric in (task.criterion, "auc")):
                 scores[metric] += summary[f"{metric}_std"].map(" ± {:.3f}".format)
             scores[metric] = scores[metric].where(summary[metric].notna(), "")

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import scipy.io
 import scipy.ndimage
 from sklearn.datasets import load_breast_cancer
@@ -70,15 +69,6 @@ def wikipedia(features: Path, train: Path, test: Path, categories: Path) -> Data
     labels = np.concatenate([np.loadtxt(path, usecols=2, dtype=int) for path in (train, test)])
     names = np.array(categories.read_text().split())
     return Dataset.of({"image": image, "text": text}, names[labels - 1])
-
-
-def skab(*paths: Path, views: dict[str, list[str]]) -> Dataset:
-    """Time series, one part for each file. The file without labels is all normal."""
-    tables = {path.stem: pd.read_csv(path, sep=";") for path in paths}
-    table = pd.concat(tables)
-    labels = table["anomaly"].fillna(0).astype(int)
-    arrays = {view: table[columns] for view, columns in views.items()}
-    return Dataset.of(arrays, labels, table.index.get_level_values(0))
 
 
 def orl(archive: Path) -> Dataset:

@@ -14,7 +14,7 @@ from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
 from commonspace.datasets.download import download
 
-_RESERVED = ("name", "reader", "target", "files", "file_list", "cache")
+_RESERVED = ("name", "reader", "target", "files", "file_list", "cache", "series")
 
 
 def load_dataset(config: Mapping[str, Any], folder: Path) -> Dataset:

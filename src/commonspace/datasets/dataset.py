@@ -14,6 +14,9 @@ from commonspace.core.errors import InputError
 from commonspace.core.views import stack_views
 from commonspace.io.atomic import atomic
 
+TRAIN, CALIBRATION = "train", "calibration"
+"""The parts of a time series that are given to fit on, and to set thresholds on."""
+
 
 def label_of(value: Any) -> str:
     """One spelling for a class: `Normal` is `normal`, and `1.0` is `1`."""

@@ -26,9 +26,11 @@ def from_file(
     encoding: str | None = None,
     sheet: str | int | None = None,
     time: str | list[str] | None = None,
+    in_time_order: bool = False,
 ) -> Dataset:
     """`views` maps names to columns of the file at `path` or, without one, to files.
 
+    With `in_time_order` the rows are sorted by their times, and single cells may be empty.
     Whatever the person should know of how the files were read comes as warnings.
     """
     times = None if time is None else ",".join(_texts(time))
@@ -43,7 +45,8 @@ def from_file(
         source, names = selection.sheets[view], selection.columns[view]
         if source is holder and holder.names[holder.position(name)] in names:
             raise InputError(f"View {view!r} includes the label column {name!r}.")
-        if (gaps := np.isnan(values) & ~np.isnan(values).all(axis=1, keepdims=True)).any():
+        gaps = np.isnan(values) & ~np.isnan(values).all(axis=1, keepdims=True)
+        if gaps.any() and not in_time_order:
             row, column = np.argwhere(gaps)[0]
             raise InputError(
                 f"{source.where(names[column], row)} is empty. An experiment takes rows that "
@@ -52,6 +55,8 @@ def from_file(
     for note in selection.notes():
         warnings.warn(note, stacklevel=2)
     data = replace(Dataset.of(arrays, labels), name=unpacked_name(first.path).stem)
+    if in_time_order:
+        return data.rows(selection.time_order)
     # A log that has its newest row first gives the same splits as the same log in order.
     backwards = np.arange(len(labels))[::-1]
     return data.rows(backwards) if np.array_equal(selection.time_order, backwards) else data

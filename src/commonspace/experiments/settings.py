@@ -11,7 +11,16 @@ import numpy as np
 from commonspace.core.errors import InputError
 
 LABELS = ("regularizer", "decision", "variant")
-RESERVED = ("name", "_target_", "variant", "variants", "regularizers", "scale", "vectorise")
+RESERVED = (
+    "name",
+    "_target_",
+    "variant",
+    "variants",
+    "regularizers",
+    "scale",
+    "vectorise",
+    "needs_time_order",
+)
 
 Axes = dict[str, list[Any]]
 """The values to try for each parameter."""

@@ -16,10 +16,8 @@ from commonspace.core.errors import InputError
 from commonspace.core.sklearn_private import check_parameters
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.settings import Candidate, expand
-from commonspace.experiments.splits import Split, make_splits
+from commonspace.experiments.splits import Split
 from commonspace.experiments.task import Task
-
-_SPLITTING = ("splits", "test_size", "given_split", "folds", "group_equal_rows")
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,11 @@ class Study:
     def of(cls, config: Mapping[str, Any], data: Dataset) -> Self:
         """Build the study that a resolved Hydra config describes."""
         method, protocol = config["method"], config["protocol"]
+        if method.get("needs_time_order") and not protocol.get("in_time_order"):
+            raise InputError(
+                f"protocol={protocol['name']} shuffles the rows, but {method['name']} needs them "
+                "in time order. Use protocol=series, which is its default."
+            )
         kind = _resolve(method["_target_"])
         defaults = {name: p.default for name, p in inspect.signature(kind).parameters.items()}
         modality = str(config["modality"]["name"])
@@ -60,12 +63,11 @@ class Study:
         _check_values(estimator, candidates)
         if method.get("scale"):
             estimator = make_pipeline(StandardScaler(), estimator)
-        splitting = {key: protocol[key] for key in _SPLITTING}
         if len(_cells(candidates, protocol["separately"])) == len(candidates):  # No choice.
-            splitting["folds"] = 0
+            protocol = {**protocol, "folds": 0}
         elif not protocol["folds"]:
             raise InputError("Choosing among settings needs protocol.folds of 2 or more.")
-        splits = make_splits(data, task.strata(data), config["seed"], **splitting)
+        splits = task.splits(data, config["seed"], protocol)
         return cls(config, data, modality, task, estimator, candidates, splits)
 
     @property

@@ -12,10 +12,12 @@ from sklearn.pipeline import Pipeline
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.settings import Axes, Candidate
+from commonspace.experiments.splits import Split, make_splits
 
 Setting = Mapping[str, Any]
 
 _SETTINGS_PER_BATCH = 64
+_SPLITTING = ("splits", "test_size", "given_split", "folds", "group_equal_rows")
 
 
 def configured(estimator: BaseEstimator, setting: Setting) -> BaseEstimator:
@@ -44,6 +46,9 @@ class Task(ABC):
     metrics: ClassVar[tuple[str, ...]]
     """The columns of `assess` that hold results."""
 
+    counts: ClassVar[tuple[str, ...]] = ()
+    """The metrics that are whole numbers."""
+
     keys: ClassVar[tuple[str, ...]] = ()
     """The columns that tell apart the rows of one `assess`."""
 
@@ -55,6 +60,11 @@ class Task(ABC):
     def strata(self, data: Dataset) -> np.ndarray:
         """The labels whose shares every split keeps."""
         return data.y
+
+    def splits(self, data: Dataset, seed: int, protocol: Mapping[str, Any]) -> list[Split]:
+        """The rows to fit on and to test on; by default, random ones."""
+        splitting = {key: protocol[key] for key in _SPLITTING}
+        return make_splits(data, self.strata(data), seed, **splitting)
 
     def narrowed(self, axes: Axes, data: Dataset) -> Axes:
         """The values that are worth searching on `data`, of those that a config lists."""

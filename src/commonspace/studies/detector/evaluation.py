@@ -13,11 +13,8 @@ from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.evaluation import Evaluation
 from commonspace.experiments.folders import DATA
 from commonspace.experiments.study import Study
-from commonspace.experiments.task import configured
-from commonspace.studies.detector.task import judge
 
 _METHODS = ("detector", "peers")
-_SKAB_TRAINING_ROWS = 400
 _MOST_ROWS_TO_REPEAT = 12_000
 
 
@@ -39,24 +36,6 @@ def _studies(evaluation: Evaluation, plan: dict[str, Any]) -> Iterator[Study]:
             if each_class:  # Each split is then five to ten tasks already.
                 config["protocol"]["splits"] = min(3, config["protocol"]["splits"])
             yield Study.of(config, _distinct(data))
-
-
-def _skab(evaluation: Evaluation) -> pd.DataFrame:
-    """Fit on the start of each recording, and score the rest of it."""
-    data, jobs, names = evaluation.data("skab"), [], []
-    for method in _METHODS:
-        study = Study.of(evaluation.config(f"method={method}"), data)
-        for part in dict.fromkeys(data.parts):
-            rows = data.rows(data.parts == part)
-            cut = len(rows.X) // 2 if rows.is_target.all() else _SKAB_TRAINING_ROWS
-            train, test = rows.X[:cut][rows.is_target[:cut]], rows.rows(np.arange(cut, len(rows.X)))
-            for candidate in study.candidates:
-                model = configured(study.estimator, candidate.parameters)
-                jobs.append((model, train, test, test.is_target))
-                names.append({"recording": part, "method": method, "variant": candidate.variant})
-    done = dict(evaluation.workers.each(judge, jobs, len(jobs), "SKAB"))
-    table = pd.DataFrame([name | done[i] for i, name in enumerate(names)])
-    return table[[*names[0], "auc", "detected", "false_alarms"]]
 
 
 def _adbench(evaluation: Evaluation) -> Iterator[Study]:
@@ -81,4 +60,3 @@ def evaluate(evaluation: Evaluation) -> None:
     with evaluation.running(list(_studies(evaluation, plan))):
         halves = ["design" if name in plan["design"] else "held out" for name in plan["sets"]]
         evaluation.write("halves", pd.DataFrame({"dataset": plan["sets"], "half": halves}))
-        evaluation.write("skab", _skab(evaluation))

@@ -99,10 +99,6 @@ def section(results: Results) -> Section:
     )
     ours.loc["mean"] = ours.mean()
     rates = [[Cell(title(str(k))), *(number(v, ".3f") for v in row)] for k, row in ours.iterrows()]
-    skab = _with_models(results.table("skab"))
-    faulty = skab.dropna(subset="auc").assign(dataset="skab")
-    pump = faulty[faulty["model"] == "detector"][["detected", "false_alarms"]].mean()
-    calm = skab[skab["auc"].isna()]["false_alarms"].mean()
 
     items = [
         _contest(
@@ -127,17 +123,6 @@ def section(results: Results) -> Section:
             f"given noise of three standard deviations, or taken from another class. {note}",
             [("", "data set"), *_RATES.values()],
             rates,
-        ),
-        _contest(
-            "skab",
-            "AUC on the SKAB pump",
-            "Each of the 16 valve recordings is fitted on its first 400 rows and scored on the "
-            f"rest. Detector raises alarms on {pump['detected']:.0%} of the faulty rows, and on "
-            f"{pump['false_alarms']:.0%} of the rows labelled normal. Fitted on the first half of "
-            f"the fault-free recording, it raises them on {calm:.0%} of the second. The pump "
-            f"drifts, so later rows are not like the training rows. {note}",
-            _means(faulty, "dataset", "auc"),
-            lower=False,
         ),
     ]
     text = (

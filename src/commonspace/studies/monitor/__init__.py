@@ -1,0 +1,1 @@
+"""`Monitor` beside its peers, on time series."""

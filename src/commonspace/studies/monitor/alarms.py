@@ -1,0 +1,81 @@
+"""From a model's scores to alarms and incidents. As everywhere, a higher score is more normal."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import KFold
+
+from commonspace.detection.monitor import Monitor
+
+MEAN_ROWS = (1, 15)  # the lengths of the peers' moving means
+_FOLDS = 3
+_JOINED_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a model made of one recording."""
+
+    scores: np.ndarray
+    alarms: np.ndarray
+    spans: list[tuple[int, int]]  # each incident's first and last row
+    sensors: list[int] | None = None  # the column that each incident names
+
+
+def moving_mean(scores: np.ndarray, rows: int) -> np.ndarray:
+    """The mean of each score and those before it, `rows` in all or as many as there are."""
+    return pd.Series(scores).rolling(rows, min_periods=1).mean().to_numpy()
+
+
+def held_out_scores(model: BaseEstimator, X: np.ndarray) -> list[np.ndarray]:
+    """The scores of each consecutive fold, by a model that was fitted on the others."""
+    folds = KFold(_FOLDS).split(X)
+    return [clone(model).fit(X[rest]).decision_function(X[own]) for rest, own in folds]
+
+
+def joined_runs(alarms: np.ndarray) -> list[np.ndarray]:
+    """The alarms' positions, in groups that have no long pause."""
+    rows = np.flatnonzero(alarms)
+    return np.split(rows, np.flatnonzero(np.diff(rows) > _JOINED_ROWS) + 1)
+
+
+def peer_findings(scores: np.ndarray, normal: np.ndarray, rate: float) -> Findings:
+    """An incident is a run with more alarms than any that the `normal` scores have."""
+    threshold = np.quantile(normal, rate)
+    most = max(map(len, joined_runs(normal < threshold)))
+    alarms = scores < threshold
+    spans = [(int(run[0]), int(run[-1])) for run in joined_runs(alarms) if len(run) > most]
+    return Findings(scores, alarms, spans)
+
+
+class Watcher:
+    """A model fitted on `X`, with the normal scores that set its threshold.
+
+    They are those of `calibration`, if it has rows. Otherwise a `Monitor` keeps its own threshold,
+    and another model's comes from held-out rows of `X`.
+    """
+
+    def __init__(self, model: Any, X: np.ndarray, calibration: np.ndarray, rate: float) -> None:
+        self.model, self.rate = clone(model).fit(X), rate
+        self.normal: list[np.ndarray] = []
+        if len(calibration):
+            self.normal = [self.model.decision_function(calibration)]
+        elif not isinstance(model, Monitor):
+            self.normal = held_out_scores(model, X)
+
+    def findings(self, X: np.ndarray) -> dict[int, Findings]:
+        """By the length of the moving mean. A `Monitor` is given none."""
+        scores = self.model.decision_function(X)
+        if isinstance(self.model, Monitor):
+            threshold = np.quantile(self.normal[0], self.rate) if self.normal else 0.0
+            incidents = self.model.incidents(X)
+            spans = list(zip(incidents["start"], incidents["end"], strict=True))
+            return {1: Findings(scores, scores < threshold, spans, list(incidents["sensor"]))}
+        normal = np.concatenate(self.normal)
+        return {
+            rows: peer_findings(moving_mean(scores, rows), moving_mean(normal, rows), self.rate)
+            for rows in MEAN_ROWS
+        }

@@ -1,0 +1,103 @@
+"""The tables that set `Monitor` beside its peers and the published figures."""
+
+import pandas as pd
+
+from commonspace.reporting.items import Cell, Section, Table, number
+from commonspace.reporting.results import PUBLISHED, Results, title
+
+# Each metric's group, label and format, and whether its highest value is bold. The lowest never is:
+# a method that raises no alarm would win.
+_COLUMNS = {
+    "auc": ("by row", "AUC", ".3f", True),
+    "f1": ("by row", "F1", ".3f", True),
+    "false_alarms": ("by row", "false alarms", ".3f", False),
+    "detected": ("by row", "detected", ".3f", True),
+    "caught": ("incidents", "caught of {faults:.0f}", ".0f", True),
+    "false_incidents": ("incidents", "false", ".0f", False),
+    "delay": ("incidents", "delay", ".0f", False),
+    "healthy_alarms": ("fault-free", "false alarms", ".3f", False),
+    "healthy_incidents": ("fault-free", "incidents", ".0f", False),
+}
+_TEXT = (
+    "Every method has one set of defaults, sees normal rows only, and is asked for 1% false "
+    "alarms. Each peer, Detector among them, runs with and without a mean of its last 15 scores. "
+    "Unless a table says otherwise, its threshold comes from three consecutive folds of the "
+    "training rows, each scored by a model fitted on the other two. Its alarms up to 30 rows apart "
+    "are joined, and a run is an incident if it has more alarms than any run in the rows that set "
+    "the threshold. PCA keeps 90% of the variance, and dynamic PCA adds the two rows before. ECOD "
+    "alone looks ahead, since it ranks a row among all those that it scores, which also hides a "
+    "long fault from it."
+)
+_READING = (
+    "Each row counts for itself, with no point adjustment. A fault is caught if an incident "
+    "overlaps it, and an incident that overlaps none is false. Delay is the median number of rows "
+    "from a fault's first row to the start of the first incident that overlaps it, or 0 if that is "
+    "earlier. Monitor estimates a start in hindsight, so this is not the time until it tells."
+)
+
+
+def _measured(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows, under the names that the tables give them."""
+    names = rows["variant"].where(rows["variant"] != "", rows["method"]).map(title)
+    means = rows["mean_rows"].map(lambda count: f", mean of {count}" if count > 1 else "")
+    return rows.set_index(names + means)
+
+
+def _table(name: str, note: str, rows: pd.DataFrame, published: pd.DataFrame) -> Table:
+    values = pd.concat([rows, published.rename(index="{}*".format)])
+    cells = [[Cell(str(label))] for label in values.index]
+    columns = [("", "method")]
+    for metric, (group, label, spec, marks_highest) in _COLUMNS.items():
+        if values[metric].notna().any():
+            top = round(values[metric].max(), 3) if marks_highest else None
+            columns.append((group, label.format(faults=rows["faults"].iloc[0])))
+            for row, value in zip(cells, values[metric], strict=True):
+                row.append(number(value, spec, bold=round(value, 3) == top))
+    return Table(name, f"Monitor and its peers on {title(name)}", note, columns, cells)
+
+
+def _named(rows: pd.DataFrame) -> str:
+    ours = rows.loc[title("monitor")]
+    return f"{ours['named']:.0f} of the {ours['nameable']:.0f}"
+
+
+def _skab(rows: pd.DataFrame, ending: str) -> Table:
+    board = pd.read_csv(PUBLISHED / "skab_leaderboard.csv", index_col="method")
+    published = board.assign(
+        false_alarms=board["false_alarms"] / 100, detected=1 - board["misses"] / 100
+    )
+    note = (
+        "Each recording is fitted on its first 400 rows and scored on the rest. AUC is the mean "
+        "over recordings, and the other figures by row pool them. The fault-free recording is "
+        "fitted on its first half, and counts in its own columns only. Monitor names the flow "
+        f"meter in {_named(rows)} valve faults, by the incident that overlaps each most. * marks "
+        f"the leaderboard of waico/SKAB at b2c0d46c, which we did not run. {ending}"
+    )
+    return _table("skab", note, rows, published)
+
+
+def _tep(rows: pd.DataFrame, ending: str) -> Table:
+    by_fault = pd.read_csv(PUBLISHED / "tep_detection.csv", index_col="fault")
+    note = (
+        "Each method is fitted on d00, and its threshold for rows is set to 1% on d00_te. Faults "
+        f"start at row 160. Monitor names a nearby column in {_named(rows)} faults for which "
+        "such columns are model-labelled, by the first incident that overlaps each. * marks the "
+        "means over 21 faults of Rato and Reis (2013), which we did not run, and took from a third "
+        f"party's transcription and not from the paper. {ending}"
+    )
+    return _table("tep", note, rows, (by_fault.mean() / 100).to_frame("detected"))
+
+
+def _batadal(rows: pd.DataFrame, ending: str) -> Table:
+    note = (
+        "Each method is fitted on the normal year, rounded to two decimals as the test months "
+        f"are. The faults are attacks. We have no published figures for this protocol. {ending}"
+    )
+    return _table("batadal", note, rows, pd.DataFrame())
+
+
+def section(results: Results) -> Section:
+    rows, ending = _measured(results.table("splits")), f"{_READING} {results.profile_note}"
+    tables = {"skab": _skab, "tep": _tep, "batadal": _batadal}
+    items = [table(rows[rows["dataset"] == name], ending) for name, table in tables.items()]
+    return Section("Monitor", _TEXT, items)
