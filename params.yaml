@@ -12,7 +12,7 @@ profiles:
     overrides: [protocol.splits=2, protocol.folds=2]
     fair_budget: 6
     adbench: [14_glass, 45_wine]
-    series: { methods: [monitor, pca], recordings: [valve1/1, d04, test], most_rows: 1000 }
+    series: { methods: [pca, monitor], recordings: [valve1/1, d04, test], most_rows: 1000 }
     generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
   standard:
     cheap_grid: paper

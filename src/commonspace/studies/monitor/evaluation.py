@@ -11,7 +11,7 @@ from commonspace.experiments.evaluation import Evaluation
 from commonspace.experiments.study import Study
 
 _BENCHMARKS = ("skab", "batadal", "tep")
-_METHODS = ("monitor", "detector", "peers", "pca")
+_METHODS = ("pca", "peers", "detector", "monitor")  # The first job runs alone, so it is quick.
 
 
 def _narrowed(data: Dataset, plan: Mapping[str, Any]) -> Dataset:

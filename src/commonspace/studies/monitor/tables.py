@@ -18,6 +18,7 @@ _COLUMNS = {
     "healthy_alarms": ("fault-free", "false alarms", ".3f", False),
     "healthy_incidents": ("fault-free", "incidents", ".0f", False),
 }
+_ORDER = ("monitor", "detector", "peers", "pca")
 _TEXT = (
     "Every method has one set of defaults, sees normal rows only, and is asked for 1% false "
     "alarms. Each peer, Detector among them, runs with and without a mean of its last 15 scores. "
@@ -37,7 +38,8 @@ _READING = (
 
 
 def _measured(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows, under the names that the tables give them."""
+    """The rows, ours first, under the names that the tables give them."""
+    rows = pd.concat([rows[rows["method"] == method] for method in _ORDER])
     names = rows["variant"].where(rows["variant"] != "", rows["method"]).map(title)
     means = rows["mean_rows"].map(lambda count: f", mean of {count}" if count > 1 else "")
     return rows.set_index(names + means)
