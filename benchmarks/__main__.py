@@ -11,7 +11,16 @@ from commonspace.experiments.hardware import hardware
 from commonspace.studies.crossmodal.task import CrossModal
 from commonspace.studies.mssvdd.task import OneClass
 
-SUITES = ("oneclass", "detector", "crossmodal", "discriminant", "interfaces", "pipeline", "cluster")
+SUITES = (
+    "oneclass",
+    "detector",
+    "monitor",
+    "crossmodal",
+    "discriminant",
+    "interfaces",
+    "pipeline",
+    "cluster",
+)
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 

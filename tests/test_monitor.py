@@ -61,6 +61,60 @@ def test_healthy_days_alarm_at_the_rate_and_rarely_have_an_incident(memory):
     assert sum(len(monitor.incidents(today)) > 0 for monitor, today in days) <= 1
 
 
+def incident_sensors(X, column, change, rows=slice(2800, 2899)):
+    X.loc[rows, column] += change
+    monitor, today = fitted(X)
+    return monitor.incidents(today)["sensor"].tolist()
+
+
+def test_a_small_shift_is_found_in_a_sensor_that_is_related_to_no_other():
+    assert sum(incident_sensors(rig(seed), "d", 1) == ["d"] for seed in range(10)) >= 7
+
+
+def test_a_small_lasting_shift_is_one_incident():
+    assert incident_sensors(rig(0), "d", 1, slice(2300, None)) == ["d"]
+
+
+def test_an_incident_ends_when_its_fault_does():
+    monitor, today = fitted(rig(0))
+    today.loc[800:899, "d"] += 8
+    [incident] = monitor.incidents(today).itertuples()
+    assert abs(incident.start - 800) <= 3 and abs(incident.end - 899) <= 3
+
+
+@pytest.mark.parametrize("stay", [150, 1300])
+def test_known_states_are_normal_and_hide_no_small_fault(stay):
+    X = rig(0) + np.outer(np.arange(4000) // stay % 2, [12, 9, -15, 3, 2, 0])
+    assert incident_sensors(X.copy(), "d", 0) == []
+    assert incident_sensors(X, "d", 2) == ["d"]
+
+
+def test_a_sensor_that_wandered_in_training_may_go_on():
+    rates = []
+    for seed in range(10):
+        steps = np.random.default_rng(seed).normal(size=(2, 4000))
+        monitor, today = fitted(rig(seed).assign(f=np.cumsum(steps[0]) + 2 * steps[1]))
+        rates.append(np.mean(monitor.predict(today) < 0))
+    assert max(rates) < 0.05
+
+
+def test_a_silence_hides_no_earlier_fault_and_counts_once():
+    monitor, today = fitted(rig(0))
+    today.loc[500:, "d"] += 5
+    today.loc[1000:1499, "d"] = 6.0
+    today.loc[1500:, "d"] = 6.5
+    found = monitor.incidents(today)
+    assert found["kind"].tolist() == ["deviation", "frozen"]
+    assert found["start"].tolist() == pytest.approx([500, 1000], abs=5)
+
+
+def test_a_review_is_the_assessment_and_the_incidents():
+    monitor, today = fitted(rig(0, 30_000))
+    today.loc[21_800:21_900, "e"] += 4
+    scores, incidents = monitor.review(today)
+    assert scores.equals(monitor.assess(today)) and incidents.equals(monitor.incidents(today))
+
+
 def test_slowly_logged_sensors_are_not_silent():
     X = rig(0)
     X["c"] = X["c"].where(X.index % 30 == 0)
@@ -122,7 +176,9 @@ def test_a_closed_valve_is_blamed_on_the_flow_meter(mirror):
     sensors, closed = table.iloc[:, :8], table.index[table["anomaly"] > 0]
     [incident] = Monitor().fit(sensors[:400]).incidents(sensors[400:]).itertuples()
     assert incident.sensor == "Volume Flow RateRMS" and incident.reading < incident.expected - 1
-    assert max(abs(incident.start - closed[0]), abs(incident.end - closed[-1])).seconds < 30
+    # The flow is back to normal half a minute before the label is.
+    assert abs(incident.start - closed[0]).seconds < 20
+    assert abs(incident.end - closed[-1]).seconds < 45
 
 
 ORDER_MATTERS = dict.fromkeys(

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.svm import OneClassSVM
 
 import commonspace
-from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, load, save
+from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, Monitor, MvDA, SupCFA, load, save
 from commonspace.core.errors import StateError
 from commonspace.core.state import from_state, state_of
 from commonspace.io.models import archive as persistence
@@ -35,6 +35,7 @@ MODELS = [
     MSSVDD(VIEWS, decision="b"),
     MSSVDD([5, 3], variant="npt"),
     Detector(VIEWS, random_state=np.random.RandomState(3)),
+    Monitor(VIEWS),
 ]
 
 

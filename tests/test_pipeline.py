@@ -55,7 +55,7 @@ def clone(tmp_path_factory):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}
         params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}
         params["fair"] = ["breast_cancer"]
-        for family in "detector", "crossmodal", "discriminant":
+        for family in "detector", "monitor", "crossmodal", "discriminant":
             (clone / "results/tiny" / family).mkdir(parents=True)
     (clone / "params.yaml").write_text(yaml.safe_dump(params))
     call(clone, "git", "init", "-q")

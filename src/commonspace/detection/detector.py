@@ -92,16 +92,23 @@ class Detector(OutlierMixin, Estimator):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from normal rows of shape (n_samples, n_features), in the order that they have."""
         self._start_fit()
-        X, layout = self._read_training(X)
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        return self._learn(X, layout, Sample.empty(len(layout.columns), seed), reach=0)
+        self._learn_first(*self._read_training(X))
+        return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
         """Add normal rows, and calibrate again. If they are refused, the model stays as it was."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
+        self._learn_more(self._read(X))
+        return self
+
+    def _learn_first(self, X: Any, layout: Layout) -> np.ndarray:
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        return self._learn(X, layout, Sample.empty(len(layout.columns), seed), reach=0)
+
+    def _learn_more(self, X: Any) -> np.ndarray:
         check_parameters(self)
-        X, model = self._read(X), self.model_
+        model = self.model_
         if not isinstance(model, RowModel):
             raise ValueError(self.NEEDS_NEW_FIT)
         return self._learn(X, model.layout.knowing(X), model.sample, model.terms.memory.reach)
@@ -116,7 +123,8 @@ class Detector(OutlierMixin, Estimator):
         self.n_empty_cells_ = 0
         return X, Layout.of(X, self.views_)
 
-    def _learn(self, X: Any, layout: Layout, sample: Sample, reach: int) -> Self:
+    def _learn(self, X: Any, layout: Layout, sample: Sample, reach: int) -> np.ndarray:
+        """Fit the row model, and give the table that was made of `X`."""
         table, n_sensors = layout.table(X), len(layout.sensors)
         sample = sample.with_rows(table, max(MEMORY_ROWS, 2 * rows_needed(self.false_alarm_rate)))
         originals = sample.originals()
@@ -131,7 +139,7 @@ class Detector(OutlierMixin, Estimator):
             model = model.corrected()
         self.n_empty_cells_ += count_empty_cells(table, layout)
         self.n_normal_, self.faulty_rows_, self.model_ = n_normal, faulty, model
-        return self
+        return table
 
     def _count_normal(self, X: Any, layout: Layout, table: np.ndarray) -> int:
         """The rows of the least attested view, if every view and column has enough."""

@@ -141,9 +141,7 @@ class RowModel(Caching):
     def judge_table(self, table: np.ndarray, blame: bool) -> Verdict:
         missing = np.isnan(table[:, : len(self.layout.sensors)])
         groups = self.patterns.group(missing)
-        scores = np.empty(len(table))
-        by_view = np.empty((len(table), len(self.layout.views))) if blame else None
-        by_column = np.empty((len(table), self.n_columns)) if blame else None
+        verdict = Verdict.blank(len(table), len(self.layout.views), self.n_columns, blame)
 
         def judge_rows(job: tuple[Calibration, np.ndarray]) -> None:
             calibration, rows = job
@@ -151,11 +149,13 @@ class RowModel(Caching):
             # A row with nothing but its categories has no evidence against it.
             strangeness = np.nan_to_num(calibration.combination(terms))
             strangeness[missing[rows].all(axis=1)] = calibration.tail.normal[0]
-            scores[rows] = calibration.tail.log_p(strangeness + self.penalty * broken.any(axis=1))
-            if by_view is not None and by_column is not None:
+            scores = calibration.tail.log_p(strangeness + self.penalty * broken.any(axis=1))
+            by_view = by_column = None
+            if blame:
                 columns = self.column_blame(terms, table[rows], broken)
-                by_view[rows] = self._view_blame(terms, calibration, columns, broken)
-                by_column[rows] = self.layout.in_columns_of_X(columns, self.n_columns)
+                by_view = self._view_blame(terms, calibration, columns, broken)
+                by_column = self.layout.in_columns_of_X(columns, self.n_columns)
+            verdict.put(rows, Verdict(scores, by_view, by_column))
 
         calibrations = _each(self._calibration_for, list(groups))
         jobs = [
@@ -165,8 +165,8 @@ class RowModel(Caching):
         ]
         _each(judge_rows, jobs)
         if self.correction:
-            scores = self.correction.log_p(-scores)
-        return Verdict(scores, by_view, by_column)
+            return replace(verdict, scores=self.correction.log_p(-verdict.scores))
+        return verdict
 
     def column_blame(self, terms: Terms, table: np.ndarray, broken: np.ndarray) -> np.ndarray:
         """Each cell's deviations from its expected value. A known category has none."""

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.stored import Key
-from commonspace.core.views import as_table
 from commonspace.detection.detector import Detector
 from commonspace.detection.sample import Sample
 from commonspace.detection.series.history import (
@@ -19,12 +18,22 @@ from commonspace.detection.series.history import (
     stretches,
     usual_step,
 )
-from commonspace.detection.series.incidents import CHUNK, incidents_in, values_of
+from commonspace.detection.series.incidents import Incident, Trace, values_of
 from commonspace.detection.series.model import BLOCK, KEPT_ROWS, SeriesModel
 from commonspace.detection.verdict import Verdict
 
 MOST_SENSORS = 1000
-_COLUMNS = ["start", "end", "rows", "p_value", "view", "sensor", "reading", "expected", "kind"]
+INCIDENT_COLUMNS = [
+    "start",
+    "end",
+    "rows",
+    "p_value",
+    "view",
+    "sensor",
+    "reading",
+    "expected",
+    "kind",
+]
 
 
 class Monitor(Detector):
@@ -49,25 +58,32 @@ class Monitor(Detector):
 
     def fit(self, X: ArrayLike, y: None = None, recording: ArrayLike | None = None) -> Self:
         """Learn from normal rows in time order. `recording` labels the rows of each recording."""
-        super().fit(X)
-        if len(self.model_.layout.sensors) > MOST_SENSORS:
+        self._start_fit()
+        X, layout = self._read_training(X)
+        if len(layout.sensors) > MOST_SENSORS:
             raise ValueError(f"A Monitor takes {MOST_SENSORS:,} sensors. Use a Detector for more.")
-        seen = self.model_.sample
-        sample = Sample.empty(seen.table.shape[1] + 1, seen.seed)
-        return self._learn_series(X, _changes(recording, seen.n_seen), sample, None)
+        starts, seconds = _changes(recording, len(X)), seconds_of(X)
+        table = self._learn_first(X, layout)
+        sample = Sample.empty(table.shape[1] + 1, self.model_.sample.seed)
+        return self._learn_series(table, starts, seconds, sample, usual_step(seconds))
 
     def partial_fit(self, X: ArrayLike, y: None = None, recording: ArrayLike | None = None) -> Self:
         """Add further normal recordings, and calibrate again."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, recording=recording)
-        starts = _changes(recording, len(self._read(X)))
-        seconds_of(X)  # Refuses bad times before anything changes.
-        super().partial_fit(X)
-        return self._learn_series(X, starts, self.series_.sample, self.series_.step)
+        X = self._read(X)
+        starts, seconds = _changes(recording, len(X)), seconds_of(X)
+        step = self.series_.step or usual_step(seconds)
+        return self._learn_series(self._learn_more(X), starts, seconds, self.series_.sample, step)
 
-    def _learn_series(self, X: Any, starts: np.ndarray, sample: Sample, step: float | None) -> Self:
-        table, seconds = self.model_.layout.table(as_table(X)), seconds_of(X)
-        step = step or usual_step(seconds)
+    def _learn_series(
+        self,
+        table: np.ndarray,
+        starts: np.ndarray,
+        seconds: np.ndarray | None,
+        sample: Sample,
+        step: float | None,
+    ) -> Self:
         marked = np.column_stack([table, starts | restarts(len(table), seconds, step)])
         capacity = max(KEPT_ROWS, len(self.model_.sample.table))
         self.series_ = SeriesModel.fit(self.model_, sample.with_rows(marked, capacity, BLOCK), step)
@@ -91,13 +107,16 @@ class Monitor(Detector):
     def _expected(self, X: Any) -> np.ndarray:
         if not self.series_.has_order:
             return super()._expected(X)
-        model, table = self.model_, self._table(X)
-        blame = self._judge(X, blame=True).by_column
-        assert blame is not None
-        blame = np.nan_to_num(blame[:, model.layout.sensors])
-        suspects = (blame == blame.max(axis=1, keepdims=True)) & (blame > model.suspicious)
-        parts = self._stretches(X, len(table))
-        values = [self.series_.expected(model, table[part], suspects[part]) for part in parts]
+        model, series, values = self.model_, self.series_, []
+        table = model.layout.table(X)
+        for stretch in self._stretches(X, len(table)):
+            findings = series.examine(model, table[stretch], History())
+            blame = np.vstack(
+                [found.blame[:, : len(model.layout.sensors)] for _, found in findings]
+            )
+            blame = np.nan_to_num(blame, copy=False)
+            suspects = (blame == blame.max(axis=1, keepdims=True)) & (blame > model.suspicious)
+            values.append(series.expected(model, table[stretch], suspects))
         return model.layout.in_columns_of_X(np.vstack(values), model.n_columns)
 
     def incidents(self, X: ArrayLike) -> pd.DataFrame:
@@ -107,25 +126,41 @@ class Monitor(Detector):
         `kind` is "deviation", "frozen" or "dead". `p_value` estimates the chance of as much
         evidence in a normal recording as long as the training data, and is 0 for a silent sensor.
         """
-        table, layout = self._table(X), self.model_.layout
-        labels = X.index if isinstance(X, pd.DataFrame) else range(len(table))
-        found = []
-        for part in self._stretches(X, len(table)):
-            for incident in incidents_in(self.model_, self.series_, table[part]):
-                view = next(m for m, own in enumerate(layout.members) if incident.column in own)
-                found.append(
-                    (
-                        labels[part.start + incident.first],
-                        labels[part.start + incident.last],
-                        incident.last - incident.first + 1,
-                        incident.p_value,
-                        self.views_.names[view],
-                        self._column_names(X)[layout.columns[incident.column]],
-                        *values_of(self.model_, self.series_, table[part], incident),
-                        incident.kind,
-                    )
-                )
-        return pd.DataFrame(found, columns=_COLUMNS)
+        return self._incidents(X, self._table(X), None)
+
+    def review(self, X: ArrayLike) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`assess(X)` and `incidents(X)`, in about the time of one."""
+        table, model = self._table(X), self.model_
+        verdict = Verdict.blank(len(table), len(self.views_), model.n_columns, blame=True)
+        incidents = self._incidents(X, table, verdict)
+        return self._assessment(X, verdict), incidents
+
+    def _incidents(self, X: Any, table: np.ndarray, verdict: Verdict | None) -> pd.DataFrame:
+        """Fills in the `verdict` on the way."""
+        model, series, described = self.model_, self.series_, []
+        for stretch in self._stretches(X, len(table)):
+            own = table[stretch]
+            trace = Trace(model, series, own)
+            for part, found in series.examine(model, own, History()):
+                trace.add(part, found)
+                if verdict is not None:
+                    verdict.of_rows(stretch).put(part, series.judge(model, own[part], found, True))
+            described += [self._described(X, own, stretch.start, i) for i in trace.incidents()]
+        return pd.DataFrame(described, columns=INCIDENT_COLUMNS)
+
+    def _described(self, X: Any, table: np.ndarray, offset: int, incident: Incident) -> list[Any]:
+        layout = self.model_.layout
+        ends = [offset + incident.first, offset + incident.last]
+        view = next(m for m, own in enumerate(layout.members) if incident.column in own)
+        return [
+            *(X.index[ends] if isinstance(X, pd.DataFrame) else ends),
+            incident.last - incident.first + 1,
+            incident.p_value,
+            self.views_.names[view],
+            self._column_names(X)[layout.columns[incident.column]],
+            *values_of(self.model_, self.series_, table, incident),
+            incident.kind,
+        ]
 
 
 class Stream:
@@ -144,17 +179,14 @@ class Stream:
         table, seconds = self._monitor._table(rows), seconds_of(rows)
         starts = restarts(len(table), seconds, series.step, self._last_time)
         self._last_time = np.nan if seconds is None else seconds[-1]
-        scores = np.empty(len(table))
-        by_view = np.empty((len(table), len(model.layout.views))) if blame else None
-        by_column = np.empty((len(table), model.n_columns)) if blame else None
-        for part in stretches(starts, CHUNK):
-            if starts[part.start]:
+        verdict = Verdict.blank(len(table), len(model.layout.views), model.n_columns, blame)
+        for stretch in stretches(starts):
+            if starts[stretch.start]:
                 self._history = History()
-            verdict = series.judge(model, table[part], self._history)
-            scores[part] = verdict.scores
-            if by_view is not None and by_column is not None:
-                by_view[part], by_column[part] = verdict.by_view, verdict.by_column
-        return Verdict(scores, by_view, by_column)
+            own = table[stretch]
+            for part, found in series.examine(model, own, self._history):
+                verdict.of_rows(stretch).put(part, series.judge(model, own[part], found, blame))
+        return verdict
 
 
 def _changes(recording: ArrayLike | None, n_rows: int) -> np.ndarray:

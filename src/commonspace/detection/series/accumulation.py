@@ -9,6 +9,7 @@ import numpy as np
 
 from commonspace.core.stored import Key
 
+CHANCE = 0.01  # of an incident in a normal recording as long as the training data
 _ORDINARY = 0.93  # of the normal rows lower the sum
 _MOST = 2.5  # deviations beyond those is all that a row can add
 _HIGHEST_PEAKS = 12
@@ -24,13 +25,13 @@ class Accumulation:
     base: Annotated[float, Key("base")] = 0.0  # A normal recording has about one peak above it.
     scale: Annotated[float, Key("scale")] = _LEAST_SCALE
     most: Annotated[float, Key("most")] = _MOST
-    chance: Annotated[float, Key("chance")] = 0.01  # of an incident in a normal recording
 
     @classmethod
     def fit(cls, strangeness: np.ndarray, parts: list[slice]) -> Self:
         low, allowance = np.quantile(strangeness, [1 - _ORDINARY, _ORDINARY])
         model = cls(float(allowance), max(float(allowance - low) / 3, 0.1))
-        found = (peak for part in parts for *_, peak in model.rises(strangeness[part], np.inf))
+        steps = model.steps(strangeness)
+        found = (peak for part in parts for *_, peak in rises(steps[part], np.inf))
         peaks = np.sort([0.0, 0.0, 0.0, *found])[-_HIGHEST_PEAKS:]
         # The two highest count as the third, so that an extreme moment sets no bar.
         excess = np.minimum(peaks[1:], peaks[-3]) - peaks[0]
@@ -39,20 +40,23 @@ class Accumulation:
 
     @property
     def threshold(self) -> float:
-        return self.base - self.scale * math.log(self.chance)
+        return self.base - self.scale * math.log(CHANCE)
 
     def p_value(self, peak: float) -> float:
         return math.exp(min(0.0, (self.base - peak) / self.scale))
 
-    def rises(self, strangeness: np.ndarray, fall: float) -> Iterator[tuple[int, int, float]]:
-        """The first row, the last and the height of each rise. It ends at 0, or after a `fall`."""
-        steps = np.minimum((strangeness - self.allowance) / self.unit, self.most)
-        total, peak, first, last = 0.0, 0.0, 0, 0
-        for row, step in enumerate([*steps.tolist(), -math.inf]):
-            total += step
-            if total > peak:
-                peak, last = total, row
-            elif total <= max(0, peak - fall):
-                if peak:
-                    yield first, last, peak
-                total, peak, first = 0.0, 0.0, row + 1
+    def steps(self, strangeness: np.ndarray) -> np.ndarray:
+        return np.minimum((strangeness - self.allowance) / self.unit, self.most)
+
+
+def rises(steps: np.ndarray, fall: float) -> Iterator[tuple[int, int, float]]:
+    """The first row, last row and height of each rise of the sum. It ends at 0, or on a `fall`."""
+    total, peak, first, last = 0.0, 0.0, 0, 0
+    for row, step in enumerate([*steps.tolist(), -math.inf]):
+        total += step
+        if total > peak:
+            peak, last = total, row
+        elif total <= 0 or total <= peak - fall:
+            if peak:
+                yield first, last, peak
+            total, peak, first = 0.0, 0.0, row + 1

@@ -44,8 +44,8 @@ class Evidence:
     floor: Annotated[float, Key("floor")] = 0.1
 
     @classmethod
-    def fit(cls, residuals: np.ndarray, parts: list[slice]) -> tuple[Self, np.ndarray]:
-        """The models, and the training rows' terms out of fold."""
+    def fit(cls, residuals: np.ndarray, parts: list[slice]) -> tuple[Self, np.ndarray, np.ndarray]:
+        """The models, and the training rows' terms and signed deviations out of fold."""
         single = _out_of_fold(residuals, 1)
         largest = float(np.quantile(np.nan_to_num(single.shape), _USUAL)) + 1e-9
         model = cls(_precision(residuals, 1), list(_SPANS), [], largest)
@@ -56,17 +56,18 @@ class Evidence:
             model.of_means.append(_precision(means, span))
             weighed.append(_out_of_fold(means, span))
         noise = np.vstack([History().smoothed("", loud[part], _SPANS[-1], 1) for part in parts])
-        return model, model._terms(weighed, noise)
+        return model, model._terms(weighed, noise), single.deviations
 
-    def __call__(self, residuals: np.ndarray, history: History) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' terms, and each cell's blame in deviations."""
+    def __call__(self, residuals: np.ndarray, history: History) -> tuple[np.ndarray, ...]:
+        """The rows' terms, each cell's blame in deviations, and its own signed deviation."""
         weighed = [self.single.weigh(residuals)]
         short, loud = self._bounded(residuals, weighed[0])
         for span, precision in zip(self.spans, self.of_means, strict=True):
             weighed.append(precision.weigh(history.smoothed(f"mean {span}", short, span)))
         noise = history.smoothed("noise", loud, self.spans[-1], 1)
         squares = sum(own.deviations**2 for own in weighed) + noise[:, 1:] ** 2
-        return self._terms(weighed, noise), np.sqrt(squares / (len(weighed) + 1))
+        blame = np.sqrt(squares / (len(weighed) + 1))
+        return self._terms(weighed, noise), blame, weighed[0].deviations
 
     def _bounded(self, residuals: np.ndarray, single: Weighed) -> tuple[np.ndarray, np.ndarray]:
         """What enters the means: the residuals, and the squares of the row and of each column."""

@@ -12,12 +12,16 @@ import numpy as np
 from commonspace.core.stored import Integers, Key, Matrix, Vector
 from commonspace.detection.precision import Precision, say_of
 from commonspace.detection.series.history import History
+from commonspace.detection.series.operation import Operation
+from commonspace.detection.states import Gaps
 
 FOLDS = 5
 _LAGS = 2
 _RIDGES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
-_PARTS = 8
-_WANDERING = 0.6  # of a column's variance lies between the parts of the training rows
+# Into how many parts the training rows are cut, and the share of variance that lies between them.
+_WANDERING, _SLOW = (8, 0.6), (24, 0.7)
+_LONG_TRAINING = 1000  # rows
+_RELATED = 0.2  # the correlation of two sensors' steps
 _FURTHEST = 8.0  # deviations; a training reading beyond them teaches no more than one there
 
 
@@ -25,10 +29,21 @@ def folds_of(n_rows: int) -> np.ndarray:
     return np.arange(n_rows) * FOLDS // n_rows
 
 
+def _varies_between(values: np.ndarray, n_parts: int, share: float) -> np.ndarray:
+    means = [part.mean(axis=0) for part in np.array_split(values, min(n_parts, len(values)))]
+    return np.asarray(np.var(means, axis=0) > share * values.var(axis=0) + 1e-12)
+
+
 def _wandering(scaled: np.ndarray) -> np.ndarray:
+    """A slow sensor gets the benefit of the doubt, unless others can vouch for its level."""
     values = np.nan_to_num(scaled).clip(-_FURTHEST, _FURTHEST)
-    means = [part.mean(axis=0) for part in np.array_split(values, min(_PARTS, len(values)))]
-    return np.flatnonzero(np.var(means, axis=0) > _WANDERING * values.var(axis=0) + 1e-12)
+    wanders = _varies_between(values, *_WANDERING)
+    if len(values) >= _LONG_TRAINING:
+        steps = np.diff(values, axis=0)
+        steps /= np.linalg.norm(steps, axis=0) + 1e-12
+        is_alone = np.count_nonzero(np.abs(steps.T @ steps) > _RELATED, axis=0) <= 1
+        wanders |= is_alone & _varies_between(values, *_SLOW)
+    return np.flatnonzero(wanders)
 
 
 def _root(rows: np.ndarray, power: float) -> np.ndarray:
@@ -44,17 +59,19 @@ def _lagged(levels: np.ndarray, history: History) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Levels:
-    """Each sensor's reading in its own deviations, and for one that wanders, off its course."""
+    """Each sensor's reading in its own deviations, from its state's centre or else its course."""
 
+    operation: Annotated[Operation, Key("operation")]
     wandering: Annotated[Integers, Key("wandering")]
     means: Annotated[Vector, Key("means")]
     deviations: Annotated[Vector, Key("deviations")]
     span: Annotated[int, Key("span")] = 16
 
     @classmethod
-    def fit(cls, scaled: np.ndarray, parts: list[slice], with_states: np.ndarray) -> Self:
-        width = scaled.shape[1]
-        plain = cls(np.setdiff1d(_wandering(scaled), with_states), np.zeros(width), np.ones(width))
+    def fit(cls, scaled: np.ndarray, parts: list[slice], gaps: Gaps) -> Self:
+        operation, width = Operation.fit(scaled, gaps), scaled.shape[1]
+        wandering = np.setdiff1d(_wandering(scaled - operation(scaled)), gaps.columns)
+        plain = cls(operation, wandering, np.zeros(width), np.ones(width))
         levels = np.vstack([plain(scaled[part], History()) for part in parts])
         levels = np.ma.masked_invalid(levels.clip(-_FURTHEST, _FURTHEST))
         means, deviations = levels.mean(axis=0).filled(0), levels.std(axis=0).filled(0)
@@ -62,9 +79,10 @@ class Levels:
 
     def origins(self, scaled: np.ndarray, history: History) -> np.ndarray:
         """The scaled readings whose level is 0."""
-        origins = np.tile(self.means, (len(scaled), 1))
+        centres = self.operation(scaled)
+        origins = centres + self.means
         if len(self.wandering):
-            held = history.held("wandering", scaled[:, self.wandering])
+            held = history.held("wandering", (scaled - centres)[:, self.wandering])
             # Smoothing the steps gives the distance from the mean, and needs no first value.
             steps = history.smoothed("course", np.nan_to_num(np.diff(held, axis=0)), self.span)
             origins[:, self.wandering] += np.nan_to_num(held[1:]) - (self.span - 1) * steps

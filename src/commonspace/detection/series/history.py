@@ -71,7 +71,7 @@ def restarts(
     return np.abs(np.diff(seconds, prepend=previous)) > _GAP * step
 
 
-def stretches(starts: np.ndarray, longest: int | None = None) -> list[slice]:
-    """The runs of rows between restarts, cut further into pieces of `longest` rows."""
-    cuts = np.union1d(np.flatnonzero(starts), np.arange(0, len(starts), longest or len(starts)))
-    return list(map(slice, cuts.tolist(), [*cuts[1:].tolist(), len(starts)]))
+def stretches(starts: np.ndarray) -> list[slice]:
+    """The runs of rows between restarts."""
+    cuts = [0, *(np.flatnonzero(starts[1:]) + 1).tolist(), len(starts)]
+    return list(map(slice, cuts, cuts[1:]))

@@ -1,5 +1,6 @@
 """Sensors that repeat one value, or give none, for far longer than they did in training."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -41,3 +42,11 @@ class Silence:
         # A dead sensor's last reading is no frozen one.
         is_frozen = (unchanged - empty > self.most_unchanged) & ~is_dead
         return {"frozen": is_frozen * (unchanged + 1), "dead": is_dead * empty}
+
+
+def ends_of(lengths: np.ndarray) -> Iterator[tuple[int, int, int]]:
+    """The last row of each silence, its column and its length."""
+    is_last = lengths > 0
+    is_last[:-1] &= lengths[1:] <= lengths[:-1]
+    for row, column in np.argwhere(is_last).tolist():
+        yield row, column, int(lengths[row, column])
