@@ -141,10 +141,10 @@ def write_section(section: Section, folder: Path) -> None:
             write_text(latex(item), folder / f"{item.name}.tex")
 
 
-def html(template: str, **values: Any) -> str:
-    """Fill a template. Every value is escaped, so a person's text stays text."""
+def html(template: str, package: str = "commonspace.reporting", **values: Any) -> str:
+    """Fill a package's template. Every value is escaped, so a person's text stays text."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("commonspace.reporting"),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -1,0 +1,120 @@
+"""The readings around an incident, of its sensor and of the next ones to blame."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from commonspace.cli.report.axis import Axis
+from commonspace.cli.report.expectation import LEAD, Expectation, can_expect
+from commonspace.cli.report.wording import text_of
+from commonspace.cli.scored import Scored
+
+_SENSORS = 4
+_LEAST_CONTEXT = 60  # rows on each side
+_BLAMING_ROWS = 500
+_MOST_POINTS, _POINTS_IN_ALL = 1500, 12_000  # in one close-up, and in those of a page
+_LONGEST_CATEGORY = 40  # characters
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A point stands for a run of rows. Categories are text, and have no range."""
+
+    sensor: str
+    lowest: list[Any]
+    highest: list[Any]
+    expected: list[float | None] | None = None
+    margin: float | None = None
+
+
+@dataclass(frozen=True)
+class Closeup:
+    places: list[float]
+    span: tuple[float, float]  # of the incident
+    rows_per_point: int  # at most
+    curves: list[Curve]  # the most to blame first
+
+
+class Closeups:
+    def __init__(self, scored: Scored, axis: Axis, count: int) -> None:
+        """The more of them that a page is to have, the fewer points each gets."""
+        self._scored, self._axis = scored, axis
+        self._n_points = min(_MOST_POINTS, _POINTS_IN_ALL // max(count, 1))
+        self._breaks = np.union1d(axis.gaps, [0, *scored.starts, len(scored.table)])
+        self._expectation = Expectation(scored.detector, scored.table)
+
+    def _stretch(self, row: int) -> range:
+        """The rows around one that no gap and no new recording parts from it."""
+        after = np.searchsorted(self._breaks, row, side="right")
+        return range(self._breaks[after - 1], self._breaks[after])
+
+    def expected_in(self, row: int, column: int) -> float:
+        start, faulty = self._stretch(row).start, range(row, row + 1)
+        return float(self._expectation.at(np.array([row]), start, column, faulty)[0, column])
+
+    def of(self, incident: Any) -> Closeup:
+        table, places = self._scored.table, self._axis.places
+        faulty = range(incident.first, incident.last + 1)
+        start, context = self._stretch(incident.first).start, max(_LEAST_CONTEXT, len(faulty) // 2)
+        low = max(start, faulty.start - context)
+        high = min(self._stretch(incident.last).stop, faulty.stop + context)
+        stride = -((low - high) // self._n_points)
+        # No point mixes rows of the incident with others.
+        points = np.union1d(np.arange(low, high, stride), [faulty.start, faulty.stop, high - 1])
+        points = points[points < high]
+
+        columns, expected = self._most_blamed(incident, start), None
+        if can_expect(self._scored.detector):
+            expected = self._expectation.at(points, start, columns[0], faulty)
+        curves = [
+            self._curve(table.iloc[low:high, column], points - low, column, expected)
+            for column in columns
+        ]
+        span = float(places[incident.first]), float(places[incident.last])
+        return Closeup(places[points].tolist(), span, stride, curves)
+
+    def _most_blamed(self, incident: Any, start: int) -> list[int]:
+        """The incident's column, and the next by their blame in its first rows."""
+        detector, table = self._scored.detector, self._scored.table
+        if not can_expect(detector):
+            return self._furthest_in_view(incident)
+        lead = min(LEAD, incident.first - start)
+        stop = min(incident.last + 1, incident.first + _BLAMING_ROWS)
+        blame = detector.explain(table.iloc[incident.first - lead : stop], by="column")
+        means = blame.iloc[lead:].mean()
+        names = means[means > 0].sort_values(ascending=False, kind="stable").index.tolist()
+        if incident.sensor in table.columns:
+            names.insert(0, incident.sensor)
+        names = list(dict.fromkeys(names or blame.columns))[:_SENSORS]
+        return table.columns.get_indexer(names).tolist()
+
+    def _furthest_in_view(self, incident: Any) -> list[int]:
+        """The columns of the incident's view that lie furthest from the file's usual readings."""
+        views, table = self._scored.detector.views_, self._scored.table
+        columns = views.columns[list(map(str, views.names)).index(str(incident.view))]
+        usual = table.iloc[:: 1 + len(table) // _POINTS_IN_ALL, columns]
+        own = table.iloc[incident.first : incident.last + 1, columns]
+        distances = (own.mean() - usual.median()).abs() / usual.std()
+        return columns[np.argsort(-distances.to_numpy())[:_SENSORS]].tolist()
+
+    def _curve(
+        self, cells: pd.Series, points: np.ndarray, column: int, expected: np.ndarray | None
+    ) -> Curve:
+        name = str(cells.name)
+        if column in self._scored.detector.model_.categories:
+            texts = [text_of(cell)[:_LONGEST_CATEGORY] or None for cell in cells.iloc[points]]
+            return Curve(name, texts, texts)
+        values = cells.to_numpy(float, na_value=np.nan)
+        lowest, highest = (_listed(end.reduceat(values, points)) for end in (np.fmin, np.fmax))
+        if expected is None:
+            return Curve(name, lowest, highest)
+        (margin,) = _listed(self._expectation.margins[[column]])
+        return Curve(name, lowest, highest, _listed(expected[:, column]), margin)
+
+
+def _listed(values: np.ndarray) -> list[float | None]:
+    """Short numbers for JSON, which has no NaN."""
+    known = np.isfinite(values).tolist()
+    return [float(f"{v:.9g}") if k else None for v, k in zip(values.tolist(), known, strict=True)]

@@ -1,0 +1,51 @@
+"""Whether a file looks healthy."""
+
+import math
+from dataclasses import dataclass
+
+from commonspace.cli.report.wording import counted
+from commonspace.cli.scored import Scored
+from commonspace.detection.monitor import Monitor
+
+_RATE_TOLERANCE = 1.5  # The rate is itself estimated, from the training rows.
+_STANDARD_ERRORS = 3
+_BY_CHANCE = 0.01
+_BEYOND_CHANCE = 1e-6  # Far smaller, as scores below the least p-value are extrapolated.
+
+
+@dataclass(frozen=True)
+class Health:
+    level: str  # "healthy", "doubtful" or "faulty"
+    headline: str
+    alarms: str
+
+
+def _could_be_chance(scored: Scored) -> bool:
+    """An incident's p-value holds for the training's length, and a longer file has more tries."""
+    if not isinstance(scored.detector, Monitor):
+        return False
+    tries = len(scored.table) / len(scored.detector.series_.sample.table)
+    return bool(tries > 1 and scored.incidents["p_value"].min() * tries > _BY_CHANCE)
+
+
+def health_of(scored: Scored) -> Health:
+    rate, scores = scored.detector.false_alarm_rate, scored.scores
+    n_judged, n_alarms = int(scores["score"].count()), int(scores["alarm"].sum())
+    alarms = (
+        f"{n_alarms:,} of {counted(n_judged, 'row')} ({n_alarms / n_judged:.1%}) raised an alarm. "
+        f"Normal rows alone would raise about {100 * rate:g}%."
+    )
+    usual = rate * n_judged
+    has_too_many = n_alarms > _RATE_TOLERANCE * usual + _STANDARD_ERRORS * math.sqrt(usual)
+    n_extreme = int((scores["score"] < math.log10(_BEYOND_CHANCE / n_judged)).sum())
+    if n_incidents := len(scored.incidents):
+        if has_too_many or n_extreme or not _could_be_chance(scored):
+            return Health("faulty", f"{counted(n_incidents, 'incident')}.", alarms)
+        weak = counted(n_incidents, "weak incident")
+        return Health("healthy", f"Looks healthy: {weak}, as chance gives in so many rows.", alarms)
+    if has_too_many:
+        return Health("doubtful", "No lasting incident, but more alarms than is normal.", alarms)
+    if n_extreme:
+        extreme = counted(n_extreme, "row")
+        return Health("doubtful", f"No lasting incident, but {extreme} far from normal.", alarms)
+    return Health("healthy", "Looks healthy: no incidents.", alarms)

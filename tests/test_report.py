@@ -1,0 +1,254 @@
+"""The report, as a browser shows it."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from commonspace import Detector, Monitor
+from commonspace.cli.report.expectation import Expectation
+from commonspace.cli.report.health import health_of
+from commonspace.cli.report.page import MOST_LISTED, report_page
+from commonspace.cli.scored import Scored
+from commonspace.detection.monitor import INCIDENT_COLUMNS
+from commonspace.io.models.archive import load
+from commonspace.io.tables.clock import Clock
+
+pytestmark = pytest.mark.xdist_group("report")  # so that one browser serves them all
+
+STORED = Path(__file__).parent / "stored"
+VIEWS = {"water": ["flow", "pressure"], "motor": ["current", "heat"]}
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+def plant(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    values = [30, 5, 12, 70] + rng.normal(size=(n_rows, 1)) + 0.3 * rng.normal(size=(n_rows, 4))
+    times = pd.date_range("2026-03-01", periods=n_rows, freq="s")
+    return pd.DataFrame(values, times, ["flow", "pressure", "current", "heat"])
+
+
+def scored_by(detector, table, runs=()):
+    """What `score` hands over. Any detector but a Monitor has the given `runs` as incidents."""
+    numbers, clock = np.arange(len(table)) + 2, None
+    if isinstance(table.index, pd.DatetimeIndex):
+        times = pd.Series(table.index)
+        clock = Clock(("time",), times.astype("string"), times)
+    if isinstance(detector, Monitor):
+        scores, incidents = detector.review(table)
+        ends = {"first": incidents["start"], "last": incidents["end"]}
+        incidents = incidents.assign(**{k: table.index.get_indexer(v) for k, v in ends.items()})
+    else:
+        scores = detector.assess(table)
+        incidents = pd.DataFrame(runs, columns=[*INCIDENT_COLUMNS, "first", "last"])
+    labels = clock.text.array if clock else numbers
+    incidents["start"] = labels[incidents["first"].to_numpy(int)]
+    incidents["end"] = labels[incidents["last"].to_numpy(int)]
+    scores = scores.reset_index(drop=True).assign(empty_cells=table.isna().sum(axis=1).to_numpy())
+    for column in "blame", "sensor":
+        scores[column] = scores[column].astype("string").where(scores["alarm"])
+    incidents = incidents.sort_values("p_value", kind="stable", ignore_index=True)
+    carried = pd.DataFrame(index=scores.index)
+    return Scored("today.csv", detector, table, scores, incidents, clock, [0], numbers, carried)
+
+
+@pytest.fixture(scope="module")
+def monitor():
+    return Monitor(VIEWS).fit(plant(3000, seed=0))
+
+
+@pytest.fixture(scope="module")
+def faulty(monitor):
+    """Low flow from 00:10 to 00:17, a dead sensor from 00:25, and a gap of an hour at 00:40."""
+    table = plant(3000, seed=1)
+    table.iloc[600:1020, 0] -= 4
+    table.iloc[1500:1700, 3] = np.nan
+    table.index += pd.to_timedelta((np.arange(3000) >= 2400).astype(int), "h")
+    return scored_by(monitor, table)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("There is no Chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report far from Greenwich. It must raise no error and make no request."""
+    page, file = browser.new_page(timezone_id="Asia/Tokyo"), tmp_path / "report.html"
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error.message))
+    page.on("console", lambda note: note.type == "error" and errors.append(note.text))
+
+    def open_report(scored, width=1200):
+        file.write_text(report_page(scored), encoding="utf-8")
+        page.set_viewport_size({"width": width, "height": 900})
+        page.goto(file.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_report
+    page.close()
+    assert (set(requests), errors) == ({file.as_uri()}, [])
+
+
+def traces(page, chart, key, value):
+    every = page.locator(chart).evaluate("chart => chart.data")
+    return [trace for trace in every if trace.get(key) == value]
+
+
+def series(page, name):
+    (trace,) = traces(page, "#readings", "name", name)
+    return pd.Series(trace["y"], pd.to_datetime(trace["x"]), float)
+
+
+def shown_times(page):
+    ends = page.locator("#timeline").evaluate("chart => chart.layout.xaxis.range")
+    return pd.to_datetime(ends, format="ISO8601")
+
+
+def inked_share(page):
+    """How much of the timeline its bars cover."""
+    bars, (start, end) = traces(page, "#timeline", "type", "bar"), shown_times(page)
+    return sum(np.dot(b["y"], b["width"]) for b in bars) / (1000 * (end - start).total_seconds())
+
+
+def test_a_click_on_an_incident_shows_its_readings_against_the_expected(show, faulty):
+    page = show(faulty)
+    line = page.locator("#incidents tbody tr", has_text="flow")
+    line.click()
+    expect(page.locator("#sentence")).to_contain_text("flow read 25.")
+    start, end = pd.to_datetime(line.locator("td").all_inner_texts()[:2])
+    assert abs(start - pd.Timestamp("2026-03-01 00:10")).total_seconds() < 10
+    assert abs(end - pd.Timestamp("2026-03-01 00:17")).total_seconds() < 10
+
+    readings, expected = series(page, "reading"), series(page, "expected")
+    assert np.allclose(readings, faulty.table["flow"][readings.index])
+    assert (readings - expected)[start:end].median() == pytest.approx(-4, abs=0.2)
+    assert (readings - expected)[:start].median() == pytest.approx(0, abs=0.2)
+
+    following = page.locator("#sensors button").nth(1)
+    following.click()
+    expect(page.locator("#readings .ytitle")).to_have_text(name := following.inner_text())
+    assert np.allclose(series(page, "reading"), faulty.table[name][readings.index])
+
+
+def test_the_timeline_marks_gaps_and_dead_sensors_and_zooms(show, faulty):
+    page = show(faulty)
+    (gaps,) = traces(page, "#timeline", "meta", "gaps")
+    assert gaps["x"][1:3] == ["2026-03-01T00:40:00.000", "2026-03-01T01:40:00.000"]
+    (dead,) = traces(page, "#timeline", "meta", "dead or<br>frozen")
+    assert (dead["x"][0], dead["hovertext"][0]) == ("2026-03-01T00:25:00.000", "heat: dead")
+
+    page.locator("#timeline").scroll_into_view_if_needed()
+    box = page.locator("#timeline .nsewdrag").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 10.8 / 110, middle := box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 16 / 110, middle, steps=3)
+    page.mouse.up()
+    expect(page.locator("#timeline .xtick").first).to_contain_text("00:11")
+    assert inked_share(page) == pytest.approx(1, abs=0.02)
+
+
+def test_a_healthy_file_looks_healthy_at_every_zoom_and_says_so(show, monitor):
+    scored = scored_by(monitor, plant(200_000, seed=2))
+    page, alarms = show(scored), scored.scores["alarm"].set_axis(scored.table.index)
+    expect(page.locator("#health")).to_contain_text("Looks healthy")
+    assert max(max(bar["y"]) for bar in traces(page, "#timeline", "type", "bar")) < 0.15
+    for _ in range(3):
+        assert inked_share(page) == pytest.approx(alarms[slice(*shown_times(page))].mean(), 0.05)
+        page.click("#zoom-in")
+
+
+def test_text_stays_text_and_fits_a_phone(show):
+    name, view, mode = "</script><b>flow</b> &lt;", "<a href='x'>water</a>", "<i>new</i>"
+    normal, table = (
+        plant(600, seed).rename(columns={"flow": name}).assign(mode="on") for seed in (0, 1)
+    )
+    table.iloc[100:200, 0] += 6
+    table.iloc[400:500, 4] = mode
+    views = {view: [name, "pressure"], "motor": ["current", "heat", "mode"]}
+    scored = scored_by(Monitor(views).fit(normal), table)
+    page = show(replace(scored, source="<u>day</u>.csv"), width=390)
+    expect(page.locator("h1")).to_have_text("<u>day</u>.csv")
+    page.locator("#incidents tbody tr", has_text=mode).click()
+    expect(page.locator("#readings .ytick")).to_have_text(["on", mode])
+    page.locator("#incidents tbody tr", has_text=view).first.click()
+    expect(page.locator("#readings .ytitle")).to_have_text(name)
+    page.locator("#timeline .bars .point").first.hover(force=True)
+    expect(page.locator("#timeline .hovertext")).to_contain_text(view)
+    assert page.locator("a, u").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_rows_with_no_time_are_listed_with_their_expected_values(show):
+    normal, table = (plant(500, seed).reset_index(drop=True) for seed in (0, 1))
+    true = table.loc[40, "current"]
+    table.loc[40, "current"] = 25
+    page = show(scored_by(Detector(VIEWS).fit(normal), table))
+    row, sensor, reading, expected, *_ = page.locator("#rows tbody td").all_inner_texts()
+    assert (row, sensor, reading) == ("42", "current", "25")
+    assert float(expected) == pytest.approx(true, abs=1)
+    expect(page.locator("#health")).to_contain_text("1 row far from normal")
+
+
+@pytest.mark.parametrize("kind", [Detector, Monitor])
+def test_the_expected_range_holds_nearly_all_normal_readings(kind):
+    table = plant(2000, seed=1)
+    expectation = Expectation(kind(VIEWS).fit(plant(1000, seed=0)), table)
+    distances = np.abs(table - expectation.at(np.arange(2000), 0, 0, range(0)))
+    assert (distances <= expectation.margins).mean().between(0.975, 0.998).all()
+
+
+def test_many_alarms_without_an_incident_are_not_called_healthy(faulty):
+    assert health_of(replace(faulty, incidents=faulty.incidents[:0])).level == "doubtful"
+
+
+def test_a_view_keeps_its_colour_whatever_is_blamed(faulty):
+    def colour_of_motor(scored):
+        return report_page(scored).split("</i>motor</td>")[0].rsplit("background: ")[-1]
+
+    alone = faulty.incidents[faulty.incidents["view"] == "motor"]
+    reordered = replace(faulty, incidents=faulty.incidents[::-1])
+    assert colour_of_motor(replace(faulty, incidents=alone)) == colour_of_motor(reordered)
+
+
+def test_thousands_of_incidents_make_a_small_page_that_says_what_it_leaves_out(faulty):
+    many = faulty.incidents.sample(5000, replace=True, random_state=0, ignore_index=True)
+    page = report_page(replace(faulty, incidents=many))
+    assert f"Only the worst {MOST_LISTED} of 5,000" in page and len(page) < 10e6
+    assert '<meta name="generator" content="commonspace">' in page[:500]
+
+
+@pytest.mark.parametrize(
+    ("times", "shown"),
+    [
+        (pd.to_timedelta(np.arange(3000), "s"), '"kind":"time of day"'),
+        (pd.to_timedelta(np.arange(3000), "h"), "time (hours)"),
+        (np.arange(3000) / 4, '"kind":"number","title":"time"'),
+        (np.arange(3000.0) % 2000, "one recording after another"),
+    ],
+)
+def test_any_clock_gives_an_axis(faulty, times, shown):
+    clock = replace(faulty.clock, times=pd.Series(times))
+    assert shown in report_page(replace(faulty, clock=clock))
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+def test_an_old_detector_shows_its_view_and_asks_for_a_new_fit():
+    detector = load(STORED / "format2" / "detector.model")
+    names = getattr(detector, "feature_names_in_", None)
+    table = pd.DataFrame(np.load(STORED / "answers.npz")["X"], columns=names)
+    view = detector.views_.names[0]
+    run = {"first": 2, "last": 4, "view": view, "kind": "deviation"}
+    page = report_page(scored_by(detector, table, [run]))
+    assert f"view {view} was out of the ordinary" in page and "Fit it again" in page
