@@ -84,6 +84,7 @@ def browser():
 def show(browser, tmp_path):
     """Opens a report far from Greenwich. It must raise no error and make no request."""
     page, file = browser.new_page(timezone_id="Asia/Tokyo"), tmp_path / "report.html"
+    page.set_default_timeout(15_000)
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error.message))
@@ -101,25 +102,45 @@ def show(browser, tmp_path):
     assert (set(requests), errors) == ({file.as_uri()}, [])
 
 
-def traces(page, chart, key, value):
-    every = page.locator(chart).evaluate("chart => chart.data")
-    return [trace for trace in every if trace.get(key) == value]
+def drawn(page, chart, name):
+    """The data of one of a chart's glyphs."""
+    script = "(chart, name) => chart.figure.renderers.find(r => r.name == name).data_source.data"
+    return pd.DataFrame(page.locator(chart).evaluate(script, name))
+
+
+def as_times(milliseconds):
+    return pd.to_datetime(list(milliseconds), unit="ms")
 
 
 def series(page, name):
-    (trace,) = traces(page, "#readings", "name", name)
-    return pd.Series(trace["y"], pd.to_datetime(trace["x"]), float)
+    line = drawn(page, "#readings", name)
+    return line["y"].set_axis(as_times(line["x"]))
 
 
-def shown_times(page):
-    ends = page.locator("#timeline").evaluate("chart => chart.layout.xaxis.range")
-    return pd.to_datetime(ends, format="ISO8601")
+def sensor_shown(page):
+    return page.locator("#readings").evaluate("chart => chart.figure.left[0].axis_label.text")
+
+
+def shown_range(page):
+    script = "({figure}) => [figure.x_range.start, figure.x_range.end]"
+    return page.locator("#timeline").evaluate(script)
 
 
 def inked_share(page):
     """How much of the timeline its bars cover."""
-    bars, (start, end) = traces(page, "#timeline", "type", "bar"), shown_times(page)
-    return sum(np.dot(b["y"], b["width"]) for b in bars) / (1000 * (end - start).total_seconds())
+    bars, (start, end) = drawn(page, "#timeline", "bars"), shown_range(page)
+    return np.dot(bars["top"] - bars["bottom"], bars["right"] - bars["left"]) / (end - start)
+
+
+def pixel(page, time, height):
+    """Where a point of the timeline is on the screen."""
+    script = """async (chart, [x, y]) => {
+        chart.scrollIntoView();
+        const {frame} = await chart.view, box = chart.getBoundingClientRect();
+        return [box.x + frame.x_scale.compute(x), box.y + frame.y_scale.compute(y)];
+    }"""
+    x = pd.Timestamp(f"2026-03-01 {time}").timestamp() * 1000
+    return page.locator("#timeline").evaluate(script, [x, height])
 
 
 def test_a_click_on_an_incident_shows_its_readings_against_the_expected(show, faulty):
@@ -138,24 +159,24 @@ def test_a_click_on_an_incident_shows_its_readings_against_the_expected(show, fa
 
     following = page.locator("#sensors button").nth(1)
     following.click()
-    expect(page.locator("#readings .ytitle")).to_have_text(name := following.inner_text())
+    assert sensor_shown(page) == (name := following.inner_text())
     assert np.allclose(series(page, "reading"), faulty.table[name][readings.index])
 
 
 def test_the_timeline_marks_gaps_and_dead_sensors_and_zooms(show, faulty):
     page = show(faulty)
-    (gaps,) = traces(page, "#timeline", "meta", "gaps")
-    assert gaps["x"][1:3] == ["2026-03-01T00:40:00.000", "2026-03-01T01:40:00.000"]
-    (dead,) = traces(page, "#timeline", "meta", "dead or<br>frozen")
-    assert (dead["x"][0], dead["hovertext"][0]) == ("2026-03-01T00:25:00.000", "heat: dead")
+    gap, dead = (drawn(page, "#timeline", name).iloc[0] for name in ("gaps", "dead, frozen"))
+    assert list(as_times(gap[["x0", "x1"]]).strftime("%T")) == ["00:40:00", "01:40:00"]
+    assert list(as_times(dead[["x0", "x1"]]).strftime("%T")) == ["00:25:00", "00:28:20"]
+    assert dead["label"] == "heat: dead"
 
-    page.locator("#timeline").scroll_into_view_if_needed()
-    box = page.locator("#timeline .nsewdrag").first.bounding_box()
-    page.mouse.move(box["x"] + box["width"] * 10.8 / 110, middle := box["y"] + box["height"] / 2)
+    page.mouse.click(*pixel(page, "00:13:30", drawn(page, "#timeline", "incidents")["y0"][0]))
+    expect(page.locator("#sentence")).to_contain_text("flow read")
+
+    page.mouse.move(*pixel(page, "00:11", 0.5))
     page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] * 16 / 110, middle, steps=3)
+    page.mouse.move(*pixel(page, "00:16", 0.5), steps=3)
     page.mouse.up()
-    expect(page.locator("#timeline .xtick").first).to_contain_text("00:11")
     assert inked_share(page) == pytest.approx(1, abs=0.02)
 
 
@@ -163,14 +184,15 @@ def test_a_healthy_file_looks_healthy_at_every_zoom_and_says_so(show, monitor):
     scored = scored_by(monitor, plant(200_000, seed=2))
     page, alarms = show(scored), scored.scores["alarm"].set_axis(scored.table.index)
     expect(page.locator("#health")).to_contain_text("Looks healthy")
-    assert max(max(bar["y"]) for bar in traces(page, "#timeline", "type", "bar")) < 0.15
+    assert drawn(page, "#timeline", "bars")["top"].max() < 0.15
     for _ in range(3):
-        assert inked_share(page) == pytest.approx(alarms[slice(*shown_times(page))].mean(), 0.05)
+        start, end = as_times(map(round, shown_range(page)))
+        assert inked_share(page) == pytest.approx(alarms[start:end].mean(), rel=0.05)
         page.click("#zoom-in")
 
 
 def test_text_stays_text_and_fits_a_phone(show):
-    name, view, mode = "</script><b>flow</b> &lt;", "<a href='x'>water</a>", "<i>new</i>"
+    name, view, mode = "</script><b>flow</b> $$x$$", "<a href='x'>water</a>", "<i>new</i>"
     normal, table = (
         plant(600, seed).rename(columns={"flow": name}).assign(mode="on") for seed in (0, 1)
     )
@@ -181,11 +203,11 @@ def test_text_stays_text_and_fits_a_phone(show):
     page = show(replace(scored, source="<u>day</u>.csv"), width=390)
     expect(page.locator("h1")).to_have_text("<u>day</u>.csv")
     page.locator("#incidents tbody tr", has_text=mode).click()
-    expect(page.locator("#readings .ytick")).to_have_text(["on", mode])
+    assert drawn(page, "#readings", "reading")["label"].str.endswith(mode).sum() == 100
     page.locator("#incidents tbody tr", has_text=view).first.click()
-    expect(page.locator("#readings .ytitle")).to_have_text(name)
-    page.locator("#timeline .bars .point").first.hover(force=True)
-    expect(page.locator("#timeline .hovertext")).to_contain_text(view)
+    assert sensor_shown(page) == name
+    page.mouse.move(*pixel(page, "00:02:30", 0.5))
+    expect(page.locator(".bk-tooltip-row-value").first).to_contain_text(view)
     assert page.locator("a, u").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 

@@ -1,5 +1,6 @@
 """The readings around an incident, of its sensor and of the next ones to blame."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,18 +14,18 @@ from commonspace.cli.scored import Scored
 
 _SENSORS = 4
 _LEAST_CONTEXT = 60  # rows on each side
-_BLAMING_ROWS = 500
-_MOST_POINTS, _POINTS_IN_ALL = 1500, 12_000  # in one close-up, and in those of a page
+_MOST_POINTS, _POINTS_IN_ALL = 1000, 10_000  # in one close-up, and in those of a page
 _LONGEST_CATEGORY = 40  # characters
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A point stands for a run of rows. Categories are text, and have no range."""
+    """One sensor at each point of a close-up. Categories are text, and have no range."""
 
     sensor: str
-    lowest: list[Any]
-    highest: list[Any]
+    readings: list[Any]
+    # The lowest and the highest reading up to the next point, if rows are skipped.
+    extremes: list[list[float | None]] | None = None
     expected: list[float | None] | None = None
     margin: float | None = None
 
@@ -60,7 +61,7 @@ class Closeups:
         start, context = self._stretch(incident.first).start, max(_LEAST_CONTEXT, len(faulty) // 2)
         low = max(start, faulty.start - context)
         high = min(self._stretch(incident.last).stop, faulty.stop + context)
-        stride = -((low - high) // self._n_points)
+        stride = math.ceil((high - low) / self._n_points)
         # No point mixes rows of the incident with others.
         points = np.union1d(np.arange(low, high, stride), [faulty.start, faulty.stop, high - 1])
         points = points[points < high]
@@ -80,8 +81,8 @@ class Closeups:
         detector, table = self._scored.detector, self._scored.table
         if not can_expect(detector):
             return self._furthest_in_view(incident)
-        lead = min(LEAD, incident.first - start)
-        stop = min(incident.last + 1, incident.first + _BLAMING_ROWS)
+        lead = min(LEAD // 2, incident.first - start)
+        stop = min(incident.last + 1, incident.first + self._n_points // 2)
         blame = detector.explain(table.iloc[incident.first - lead : stop], by="column")
         means = blame.iloc[lead:].mean()
         names = means[means > 0].sort_values(ascending=False, kind="stable").index.tolist()
@@ -105,13 +106,15 @@ class Closeups:
         name = str(cells.name)
         if column in self._scored.detector.model_.categories:
             texts = [text_of(cell)[:_LONGEST_CATEGORY] or None for cell in cells.iloc[points]]
-            return Curve(name, texts, texts)
+            return Curve(name, texts)
         values = cells.to_numpy(float, na_value=np.nan)
-        lowest, highest = (_listed(end.reduceat(values, points)) for end in (np.fmin, np.fmax))
+        readings, extremes = _listed(values[points]), None
+        if len(points) < len(values):
+            extremes = [_listed(end.reduceat(values, points)) for end in (np.fmin, np.fmax)]
         if expected is None:
-            return Curve(name, lowest, highest)
+            return Curve(name, readings, extremes)
         (margin,) = _listed(self._expectation.margins[[column]])
-        return Curve(name, lowest, highest, _listed(expected[:, column]), margin)
+        return Curve(name, readings, extremes, _listed(expected[:, column]), margin)
 
 
 def _listed(values: np.ndarray) -> list[float | None]:

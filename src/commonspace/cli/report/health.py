@@ -10,7 +10,7 @@ from commonspace.detection.monitor import Monitor
 _RATE_TOLERANCE = 1.5  # The rate is itself estimated, from the training rows.
 _STANDARD_ERRORS = 3
 _BY_CHANCE = 0.01
-_BEYOND_CHANCE = 1e-6  # Far smaller, as scores below the least p-value are extrapolated.
+_BEYOND_CHANCE = 1e-4  # Far smaller, as scores below the least p-value are extrapolated.
 
 
 @dataclass(frozen=True)

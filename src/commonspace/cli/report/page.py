@@ -19,15 +19,17 @@ from commonspace.reporting.render import html
 
 MOST_LISTED = 40  # incidents
 _PACKAGE = "commonspace.cli.report"
+_LIBRARY = ("bokeh.min.js", "bokeh-api.min.js")
 _SCRIPTS = ("charts.js", "timeline.js", "closeup.js", "page.js")
 
 
 def _scripts() -> list[str]:
-    """Plotly's, which is read without importing its package, and the page's own."""
-    plotly = metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    """Bokeh's, which are read without importing its package, and the page's own."""
+    bokeh = metadata.distribution("bokeh")
+    library = [bokeh.locate_file(f"bokeh/server/static/js/{name}") for name in _LIBRARY]
     own = resources.files(_PACKAGE) / "scripts"
     return [
-        plotly.read_text(encoding="utf-8"),
+        *(path.read_text(encoding="utf-8") for path in library),
         "\n".join((own / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     ]
 

@@ -26,7 +26,7 @@ class Mark:
     first: int
     last: int
     label: str
-    view: int = 0
+    view: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,55 +1,50 @@
 // One sensor's readings around an incident, against its expected range.
 
-function rangeTraces(x, { expected, margin }) {
-  const edge = (sign) => ({
-    x,
-    y: expected.map((value) => (value === null ? null : value + sign * margin)),
-    mode: "lines",
-    line: { width: 0 },
-    hoverinfo: "skip",
-  });
-  return [
-    edge(-1),
-    { ...edge(1), fill: "tonexty", fillcolor: "rgba(0, 158, 115, 0.3)" },
-    { name: "expected", x, y: expected, mode: "lines", line: { color: "#00805e", width: 1 } },
-  ];
+const numbersOf = (values) => values.map((value) => value ?? NaN);
+
+function drawRange(figure, x, { expected, margin }) {
+  const y = numbersOf(expected);
+  const band = { x, y1: y.map((value) => value - margin), y2: y.map((value) => value + margin) };
+  draw(figure, "varea", "range", band, { fill_color: "#009e73", fill_alpha: 0.3 });
+  draw(figure, "line", "expected", { x, y }, { line_color: "#00805e" });
 }
 
-// The line goes through each point's lowest and highest reading, so that no spike is lost.
-function readingTrace(x, { lowest, highest }) {
-  const trace = { name: "reading", x: [], y: [], line: { color: INK, width: 1.2 } };
-  x.forEach((place, i) => {
-    for (const value of new Set([lowest[i], highest[i]])) {
-      trace.x.push(place);
-      trace.y.push(typeof value === "string" ? escaped(value) : value);
-    }
+function drawReadings(figure, x, { readings, expected }) {
+  let y = numbersOf(readings);
+  const categories = [...new Set(readings.filter((value) => typeof value === "string"))];
+  if (categories.length) {
+    y = readings.map((value) => (value === null ? NaN : categories.indexOf(value)));
+    labelTicks(figure, new Map(categories.entries()));
+  }
+  const label = readings.map((value, i) => {
+    const text = `${placeText(charts.axis, x[i])}: ${value ?? "no reading"}`;
+    return expected?.[i] == null ? text : `${text}, expected ${+expected[i].toPrecision(6)}`;
   });
-  // A reading between two empty cells has no line.
-  const isSparse = x.length === 1 || lowest.includes(null);
-  return { ...trace, mode: isSparse ? "lines+markers" : "lines", marker: { size: 3 } };
+  const line = draw(figure, "line", "reading", { x, y, label }, { line_color: INK });
+  showLabels(figure, [line], { mode: "vline", line_policy: "nearest", limit: 1 });
+  // A reading between two empty cells has no line, and needs a dot.
+  const alone = y.map((value, i) => ((readings[i - 1] ?? readings[i + 1]) == null ? value : NaN));
+  draw(figure, "scatter", "alone", { x, y: alone }, { color: INK, size: 3 });
 }
 
 function drawCurve(closeup, index) {
-  const { axis } = charts;
+  const { places: x, span } = closeup;
   const curve = closeup.curves[index];
-  const x = closeup.places.map((place) => onAxis(axis, place));
-  const layout = layoutOf(axis);
-  layout.hovermode = "x unified";
-  layout.yaxis = {
-    title: { text: escaped(curve.sensor), standoff: 6 },
-    type: curve.lowest.some((value) => typeof value === "string") ? "category" : "linear",
-    exponentformat: "power",
-    fixedrange: true,
-    automargin: true,
-    zeroline: false,
-  };
-  layout.shapes = [shaded(axis, ...closeup.span, "#fae4d6")];
+  const x_range = new Bokeh.Range1d({ start: x[0], end: x.at(-1) + charts.axis.step });
+  const figure = figureOn(byId("readings"), charts.axis, curve.sensor, { x_range });
+  draw(figure, "vstrip", "incident", { x0: [span[0]], x1: [span[1]] }, { color: "#fae4d6" });
+  if (curve.extremes) {
+    const [y0, y1] = curve.extremes.map(numbersOf);
+    const style = { line_color: "#c5cad0", line_width: 2 };
+    draw(figure, "segment", "extremes", { x0: x, x1: x, y0, y1 }, style);
+  }
+  if (curve.expected) drawRange(figure, x, curve);
+  drawReadings(figure, x, curve);
   byId("range").hidden = !curve.expected;
   byId("sensors")
     .querySelectorAll("button")
     .forEach((button, k) => button.setAttribute("aria-pressed", k === index));
-  const traces = [...(curve.expected ? rangeTraces(x, curve) : []), readingTrace(x, curve)];
-  return Plotly.react(byId("readings"), traces, layout, CONFIG);
+  return mount(byId("readings"), figure);
 }
 
 function drawCloseup(closeup, sentence) {

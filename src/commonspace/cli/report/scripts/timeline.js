@@ -3,6 +3,7 @@
 const NOT_JUDGED = 0;
 const FIRST_VIEW = 2;
 const PIXELS_PER_BAR = 7;
+const LANE = 0.13; // its height, where that of a full bar is 1
 
 async function statesOf(timeline) {
   const packed = Uint8Array.from(atob(timeline.states), (character) => character.charCodeAt(0));
@@ -25,44 +26,49 @@ class Timeline {
   constructor(element, timeline, states) {
     Object.assign(this, { element, timeline, states, places: placesOf(timeline) });
     this.whole = [this.places[0], this.places.at(-1) + timeline.step];
+    const [start, end] = this.whole;
+    this.range = new Bokeh.Range1d({ start, end });
+  }
+
+  start(onIncident) {
+    const { element, timeline } = this;
     const lanes = [
-      { name: "incidents", marks: timeline.incidents },
-      { name: "dead or<br>frozen", marks: timeline.silences },
-    ];
-    this.lanes = lanes.filter((lane) => lane.marks.length);
+      { name: "incidents", marks: timeline.incidents, onClick: onIncident },
+      { name: "dead, frozen", marks: timeline.silences },
+    ].filter((lane) => lane.marks.length);
+    const y_range = new Bokeh.Range1d({ start: 0, end: 1.05 + LANE * lanes.length });
+    const figure = figureOn(element, timeline, "rows in alarm", { x_range: this.range, y_range });
+    this.drawBreaks(figure);
+    const bars = draw(figure, "quad", "bars", this.bars(), { line_color: null });
+    showLabels(figure, [bars]);
+    const dashed = { line_color: INK, line_dash: "dashed" };
+    draw(figure, "hspan", "rate", { y: [charts.rate] }, dashed);
+
+    const ticks = new Map([0, 0.25, 0.5, 0.75, 1].map((share) => [share, `${100 * share}%`]));
+    lanes.forEach((lane, k) => {
+      const height = 1 + LANE * (lanes.length - k);
+      ticks.set(height, lane.name);
+      this.drawLane(figure, lane, height);
+    });
+    labelTicks(figure, ticks);
+    this.range.change.connect(() => (bars.data_source.data = this.bars()));
+    return mount(element, figure);
   }
 
-  async start(onIncident) {
-    await this.show(...this.whole);
-    this.element.on("plotly_relayout", (change) => {
-      if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) {
-        const range = this.element.layout.xaxis.range;
-        this.show(...range.map((end) => this.placeOf(end)));
-      }
-    });
-    this.element.on("plotly_doubleclick", () => this.show(...this.whole));
-    this.element.on("plotly_click", ({ points: [point] }) => {
-      if (point.data.meta === "incidents") onIncident(point.customdata);
-    });
-  }
-
-  placeOf(end) {
-    if (this.timeline.kind === "number") return end;
-    // Plotly leaves out the parts of a time that are zero.
-    const [day, time = "00"] = end.split(/[ T]/);
-    return Date.parse(`${day}T${time.length > 2 ? time : `${time}:00`}Z`);
+  show(from, to) {
+    this.range.setv({ start: Math.max(from, this.whole[0]), end: Math.min(to, this.whole[1]) });
   }
 
   zoom(factor) {
-    const [from, to] = this.range;
+    const { start: from, end: to } = this.range;
     const half = Math.max((to - from) * factor, 4 * this.timeline.step) / 2;
-    return this.show((from + to) / 2 - half, (from + to) / 2 + half);
+    this.show((from + to) / 2 - half, (from + to) / 2 + half);
   }
 
   showIncident(index) {
     const [from, to] = this.spanOf(this.timeline.incidents[index]);
     const context = Math.max(to - from, 30 * this.timeline.step);
-    return this.show(from - context, to + context);
+    this.show(from - context, to + context);
   }
 
   spanOf(mark) {
@@ -89,107 +95,53 @@ class Timeline {
     return bins;
   }
 
-  bars(bins) {
-    return charts.views.map((view, k) => {
-      const own = bins.filter((bin) => bin.counts[FIRST_VIEW + k]);
-      const alarms = own.map((bin) => bin.counts[FIRST_VIEW + k]);
-      return {
-        type: "bar",
-        x: own.map((bin) => onAxis(this.timeline, bin.left + bin.width / 2)),
-        y: own.map((bin, i) => alarms[i] / bin.judged),
-        width: own.map((bin) => bin.width),
-        marker: { color: view.colour, line: { width: 0 } },
-        hoverinfo: "x+text",
-        hovertext: own.map((bin, i) => `${escaped(view.name)}: ${alarms[i]} of ${bin.judged} rows`),
-      };
-    });
+  bars() {
+    const bars = { left: [], right: [], bottom: [], top: [], fill_color: [], label: [] };
+    for (const { left, width, judged, counts } of this.bins(this.range.start, this.range.end)) {
+      let below = 0;
+      charts.views.forEach((view, k) => {
+        const alarms = counts[FIRST_VIEW + k];
+        if (!alarms) return;
+        const when = placeText(this.timeline, left);
+        bars.left.push(left);
+        bars.right.push(left + width);
+        bars.bottom.push(below / judged);
+        below += alarms;
+        bars.top.push(below / judged);
+        bars.fill_color.push(view.colour);
+        bars.label.push(`${view.name}: ${alarms} of ${judged} rows from ${when}`);
+      });
+    }
+    return bars;
   }
 
-  // A mark has a dot at each end, so that the shortest can be seen and clicked.
-  lane({ name, marks }, height) {
-    const traces = new Map();
-    marks.forEach((mark, index) => {
-      const colour = name === "incidents" ? charts.views[mark.view].colour : INK;
-      if (!traces.has(colour)) {
-        traces.set(colour, {
-          meta: name,
-          yaxis: "y2",
-          mode: "lines+markers",
-          line: { color: colour, width: 9 },
-          marker: { color: colour, size: 9, line: { width: 0 } },
-          hoverinfo: "x+text",
-          ...{ x: [], y: [], hovertext: [], customdata: [] },
-        });
-      }
-      const trace = traces.get(colour);
-      trace.x.push(...this.spanOf(mark).map((place) => onAxis(this.timeline, place)), null);
-      trace.y.push(height, height, null);
-      trace.hovertext.push(escaped(mark.label), escaped(mark.label), "");
-      trace.customdata.push(index, index, null);
-    });
-    return [...traces.values()];
-  }
-
-  // Thousands of shapes are slow to draw, so all the gaps are one outline, as are the recordings.
-  breaks() {
-    const { timeline, places } = this;
-    const trace = (outlines, heights, style) => ({
-      x: outlines.flatMap((outline) => [...outline.map((place) => onAxis(timeline, place)), null]),
-      y: outlines.flatMap(() => [...heights, null]),
-      mode: "lines",
-      hoverinfo: "skip",
-      zorder: -1,
-      ...style,
-    });
-    const gaps = timeline.gaps.map(({ first, last }) => {
-      const from = places[first] + timeline.step;
-      return [from, from, places[last], places[last]];
-    });
-    const recordings = timeline.recordings.map((row) => [places[row], places[row]]);
-    const grey = "#dfe2e6";
-    return [
-      trace(gaps, [0, 1, 1, 0], {
-        meta: "gaps",
-        fill: "toself",
-        fillcolor: grey,
-        line: { color: grey, width: 1 },
-      }),
-      trace(recordings, [0, 1], { line: { color: "#535d68", width: 1, dash: "dot" } }),
+  // A mark has a dot in its middle, so that the shortest can be seen and clicked.
+  drawLane(figure, { name, marks, onClick }, height) {
+    const spans = marks.map((mark) => this.spanOf(mark));
+    const [x0, x1] = [0, 1].map((end) => spans.map((span) => span[end]));
+    const x = spans.map(([from, to]) => (from + to) / 2);
+    const y = marks.map(() => height);
+    const label = marks.map((mark) => mark.label);
+    const colours = marks.map((mark) => charts.views[mark.view]?.colour ?? INK);
+    const strokes = { x0, x1, y0: y, y1: y, line_color: colours, label };
+    const dots = { x, y, fill_color: colours, label };
+    const renderers = [
+      draw(figure, "segment", name, strokes, { line_width: 10 }),
+      draw(figure, "scatter", `${name} dots`, dots, { size: 14, line_color: null }),
     ];
+    showLabels(figure, renderers, { limit: 1 });
+    if (onClick) {
+      const callback = { execute: (_, { source }) => onClick(source.inspected.indices[0]) };
+      figure.add_tools(new Bokeh.TapTool({ renderers, behavior: "inspect", callback }));
+    }
   }
 
-  show(from, to) {
-    this.range = [Math.max(from, this.whole[0]), Math.min(to, this.whole[1])];
-    const { lanes, timeline } = this;
-    const layout = layoutOf(timeline);
-    const top = 1 - 0.13 * lanes.length;
-    layout.xaxis.range = this.range.map((place) => onAxis(timeline, place));
-    layout.barmode = "stack";
-    layout.hovermode = "closest";
-    layout.yaxis = {
-      title: { text: "rows in alarm", standoff: 4 },
-      domain: [0, top],
-      range: [0, 1.03],
-      tickformat: ".0%",
-      fixedrange: true,
-      automargin: true,
-    };
-    layout.yaxis2 = {
-      domain: [Math.min(top + 0.02, 0.99), 1],
-      range: [lanes.length - 0.5, -0.5],
-      tickvals: lanes.map((_, height) => height),
-      ticktext: lanes.map((lane) => lane.name),
-      zeroline: false,
-      fixedrange: true,
-      automargin: true,
-    };
-    const rate = { type: "line", xref: "paper", x0: 0, x1: 1, y0: charts.rate, y1: charts.rate };
-    layout.shapes = [{ ...rate, line: { color: INK, width: 1, dash: "dash" } }];
-    const traces = [
-      ...this.breaks(),
-      ...this.bars(this.bins(...this.range)),
-      ...lanes.flatMap((lane, height) => this.lane(lane, height)),
-    ];
-    return Plotly.react(this.element, traces, layout, { ...CONFIG, doubleClick: false });
+  drawBreaks(figure) {
+    const { places, timeline } = this;
+    const x0 = timeline.gaps.map((gap) => places[gap.first] + timeline.step);
+    const x1 = timeline.gaps.map((gap) => places[gap.last]);
+    draw(figure, "vstrip", "gaps", { x0, x1 }, { color: "#dfe2e6" });
+    const x = timeline.recordings.map((row) => places[row]);
+    draw(figure, "vspan", "recordings", { x }, { line_color: "#535d68", line_dash: "dotted" });
   }
 }
