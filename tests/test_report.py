@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from commonspace import Detector, Monitor
+from commonspace.cli.judging import assess_rows, scores_table
 from commonspace.cli.report.expectation import Expectation
 from commonspace.cli.report.health import health_of
 from commonspace.cli.report.page import MOST_LISTED, report_page
@@ -27,7 +28,8 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 def plant(n_rows, seed):
     rng = np.random.default_rng(seed)
-    values = [30, 5, 12, 70] + rng.normal(size=(n_rows, 1)) + 0.3 * rng.normal(size=(n_rows, 4))
+    demand = np.convolve(rng.normal(size=n_rows + 3), np.full(4, 0.5), "valid")
+    values = [30, 5, 12, 70] + demand[:, None] + 0.3 * rng.normal(size=(n_rows, 4))
     times = pd.date_range("2026-03-01", periods=n_rows, freq="s")
     return pd.DataFrame(values, times, ["flow", "pressure", "current", "heat"])
 
@@ -43,14 +45,12 @@ def scored_by(detector, table, runs=()):
         ends = {"first": incidents["start"], "last": incidents["end"]}
         incidents = incidents.assign(**{k: table.index.get_indexer(v) for k, v in ends.items()})
     else:
-        scores = detector.assess(table)
+        scores = assess_rows(detector, table)
         incidents = pd.DataFrame(runs, columns=[*INCIDENT_COLUMNS, "first", "last"])
     labels = clock.text.array if clock else numbers
     incidents["start"] = labels[incidents["first"].to_numpy(int)]
     incidents["end"] = labels[incidents["last"].to_numpy(int)]
-    scores = scores.reset_index(drop=True).assign(empty_cells=table.isna().sum(axis=1).to_numpy())
-    for column in "blame", "sensor":
-        scores[column] = scores[column].astype("string").where(scores["alarm"])
+    scores = scores_table(detector, table, scores)
     incidents = incidents.sort_values("p_value", kind="stable", ignore_index=True)
     carried = pd.DataFrame(index=scores.index)
     return Scored("today.csv", detector, table, scores, incidents, clock, [0], numbers, carried)
@@ -227,8 +227,20 @@ def test_rows_with_no_time_are_listed_with_their_expected_values(show):
 def test_the_expected_range_holds_nearly_all_normal_readings(kind):
     table = plant(2000, seed=1)
     expectation = Expectation(kind(VIEWS).fit(plant(1000, seed=0)), table)
-    distances = np.abs(table - expectation.at(np.arange(2000), 0, 0, range(0)))
-    assert (distances <= expectation.margins).mean().between(0.975, 0.998).all()
+    distances = np.abs(table - expectation.at(np.arange(2000), 0, [0, 1, 2, 3], range(0)))
+    margins = [expectation.margin(column) for column in range(4)]
+    assert (distances <= margins).mean().between(0.975, 0.998).all()
+    assert min(margins) > 2.5 * 0.3  # No other sensor can tell a reading's own noise.
+
+
+@pytest.mark.parametrize("columns", [["heat"], ["flow", "heat", "mode"]])
+def test_a_detector_has_closeups_and_is_not_healthy_with_a_dead_sensor(columns):
+    normal, table = (plant(300, seed).assign(mode="on")[columns] for seed in (0, 1))
+    table.iloc[7] = table.iloc[100:200, 0] = np.nan
+    detector = Detector().fit(normal)
+    assert "a sensor stopped giving readings" in report_page(scored_by(detector, table))
+    run = {"first": 5, "last": 9, "view": detector.views_.names[0], "sensor": columns[-1]}
+    assert f'"curves":[{{"sensor":"{columns[-1]}"' in report_page(scored_by(detector, table, [run]))
 
 
 def test_many_alarms_without_an_incident_are_not_called_healthy(faulty):

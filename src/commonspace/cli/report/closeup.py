@@ -11,6 +11,7 @@ from commonspace.cli.report.axis import Axis
 from commonspace.cli.report.expectation import LEAD, Expectation, can_expect
 from commonspace.cli.report.wording import text_of
 from commonspace.cli.scored import Scored
+from commonspace.detection.monitor import Monitor
 
 _SENSORS = 4
 _LEAST_CONTEXT = 60  # rows on each side
@@ -53,7 +54,7 @@ class Closeups:
 
     def expected_in(self, row: int, column: int) -> float:
         start, faulty = self._stretch(row).start, range(row, row + 1)
-        return float(self._expectation.at(np.array([row]), start, column, faulty)[0, column])
+        return float(self._expectation.at(np.array([row]), start, [column], faulty)[0, 0])
 
     def of(self, incident: Any) -> Closeup:
         table, places = self._scored.table, self._axis.places
@@ -66,12 +67,13 @@ class Closeups:
         points = np.union1d(np.arange(low, high, stride), [faulty.start, faulty.stop, high - 1])
         points = points[points < high]
 
-        columns, expected = self._most_blamed(incident, start), None
+        columns = self._most_blamed(incident, start)
+        expected: list[np.ndarray | None] = [None] * len(columns)
         if can_expect(self._scored.detector):
-            expected = self._expectation.at(points, start, columns[0], faulty)
+            expected = list(self._expectation.at(points, start, columns, faulty).T)
         curves = [
-            self._curve(table.iloc[low:high, column], points - low, column, expected)
-            for column in columns
+            self._curve(table.iloc[low:high, column], points - low, column, values)
+            for column, values in zip(columns, expected, strict=True)
         ]
         span = float(places[incident.first]), float(places[incident.last])
         return Closeup(places[points].tolist(), span, stride, curves)
@@ -83,8 +85,14 @@ class Closeups:
             return self._furthest_in_view(incident)
         lead = min(LEAD // 2, incident.first - start)
         stop = min(incident.last + 1, incident.first + self._n_points // 2)
-        blame = detector.explain(table.iloc[incident.first - lead : stop], by="column")
-        means = blame.iloc[lead:].mean()
+        window = table.iloc[incident.first - lead : stop]
+        is_own = np.arange(len(window)) >= lead
+        if not isinstance(detector, Monitor):  # It needs no lead, and refuses empty rows.
+            used = np.concatenate(detector.views_.columns)
+            window = window[is_own & window.iloc[:, used].notna().any(axis=1).to_numpy()]
+            is_own = np.ones(len(window), bool)
+        blame = detector.explain(window, by="column")
+        means = blame[is_own].mean()
         names = means[means > 0].sort_values(ascending=False, kind="stable").index.tolist()
         if incident.sensor in table.columns:
             names.insert(0, incident.sensor)
@@ -113,8 +121,8 @@ class Closeups:
             extremes = [_listed(end.reduceat(values, points)) for end in (np.fmin, np.fmax)]
         if expected is None:
             return Curve(name, readings, extremes)
-        (margin,) = _listed(self._expectation.margins[[column]])
-        return Curve(name, readings, extremes, _listed(expected[:, column]), margin)
+        (margin,) = _listed(np.array([self._expectation.margin(column)]))
+        return Curve(name, readings, extremes, _listed(expected), margin)
 
 
 def _listed(values: np.ndarray) -> list[float | None]:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from commonspace.detection.detector import Detector
+from commonspace.detection.memory import Queries
 from commonspace.detection.model import RowModel
 from commonspace.detection.monitor import Monitor
 
 COVERAGE = 0.99  # the share of normal readings within the expected range
 LEAD = 100  # rows, after which a Monitor has forgotten a reading
-_NORMAL_ROWS = 2000
+_NORMAL_ROWS = 1000
 
 
 def can_expect(detector: Detector) -> bool:
@@ -21,45 +22,64 @@ def can_expect(detector: Detector) -> bool:
 
 
 class Expectation:
-    """Its arrays have the columns of the `table`, and NaN in those that are no sensors."""
+    """Columns are positions in the `table`."""
 
     def __init__(self, detector: Detector, table: pd.DataFrame) -> None:
         self._detector, self._model, self._table = detector, detector.model_, table
+        self._margins: dict[int, float] = {}
 
-    def at(self, rows: np.ndarray, start: int, suspect: int, faulty: range) -> np.ndarray:
-        """The values at the sorted `rows`, of a stretch that begins at `start`.
+    def at(self, rows: np.ndarray, start: int, columns: list[int], faulty: range) -> np.ndarray:
+        """The `columns` at the sorted `rows`, of a stretch that begins at `start`.
 
-        The `suspect` column has no say in the `faulty` rows, as in the table of incidents.
+        The first column has no say in the `faulty` rows, as in the table of incidents. Categories
+        get NaN.
         """
-        detector, model = self._detector, self._model
-        if not isinstance(detector, Monitor):
-            return model.expected(self._table.iloc[rows])
-        read, levels = rows, detector.series_.levels
-        if len(levels.wandering):  # Their course comes from the rows just before.
-            recent = rows[:, None] - np.arange(2 * levels.span)
+        detector, model, read = self._detector, self._model, rows
+        if isinstance(detector, Monitor) and len(detector.series_.levels.wandering):
+            # A wandering sensor's course comes from the rows just before.
+            recent = rows[:, None] - np.arange(2 * detector.series_.levels.span)
             read = np.union1d(recent, np.arange(faulty.start - LEAD, faulty.start))
             read = read[read >= start]
         is_faulty = (read >= max(faulty.start, start + 1)) & (read < faulty.stop)
-        suspects = np.outer(is_faulty, model.layout.sensors == suspect)
-        table = model.layout.table(self._table.iloc[read])
-        values = detector.series_.expected(model, table, suspects)[np.searchsorted(read, rows)]
-        return model.layout.in_columns_of_X(values, model.n_columns)
+        suspects = np.outer(is_faulty, model.layout.sensors == columns[0])
+        table = model.layout.table(self._table.iloc[read], empty_rows=True)
+        if isinstance(detector, Monitor):
+            values = detector.series_.expected(model, table, suspects)[np.searchsorted(read, rows)]
+        else:
+            values, queries = np.full(suspects.shape, np.nan), model.queries(table)
+            for sensor in np.flatnonzero(np.isin(model.layout.sensors, columns)).tolist():
+                values[:, sensor] = self._without_own_say(queries, suspects, sensor)
+        return model.layout.in_columns_of_X(values, model.n_columns)[:, columns]
+
+    def _without_own_say(self, queries: Queries, suspects: np.ndarray, sensor: int) -> np.ndarray:
+        """A reading that chose its own neighbours would be expected, whatever it was."""
+        suspects = suspects | (np.arange(suspects.shape[1]) == sensor)
+        scaled = self._model.terms.expected(queries, suspects)
+        return self._model.scaling.inverse(scaled, queries.modes)[:, sensor]
+
+    def margin(self, column: int) -> float:
+        """The distance from expected within which `COVERAGE` of its training readings lie."""
+        if column not in self._margins:
+            sensor = self._model.layout.sensors.tolist().index(column)
+            if isinstance(self._detector, Monitor):
+                errors = self._errors_in_series[:, sensor]
+            else:
+                errors = self._errors_in_rows(sensor)
+            self._margins[column] = pd.Series(np.abs(errors)).quantile(COVERAGE)
+        return self._margins[column]
 
     @cached_property
-    def margins(self) -> np.ndarray:
-        """For each column, the distance from expected that `COVERAGE` of training stays within."""
-        model, n_sensors = self._model, len(self._model.layout.sensors)
-        if isinstance(self._detector, Monitor):
-            series = self._detector.series_
-            table = series.sample.table[np.argsort(series.sample.positions), :-1]
-            expected = series.expected(model, table, np.zeros((len(table), n_sensors), bool))
-        else:
-            sample = model.sample.take(model.used[:: 1 + len(model.used) // _NORMAL_ROWS])
-            table = sample.table
-            # With its position, a training row is not its own neighbour.
-            queries = replace(model.queries(table), positions=sample.positions)
-            scaled = model.terms.expected(queries, np.zeros(queries.values.shape, bool))
-            expected = model.scaling.inverse(scaled, queries.modes)
-        distances = pd.DataFrame(np.abs(table[:, :n_sensors] - expected))
-        margins = distances.quantile(COVERAGE).to_numpy()
-        return model.layout.in_columns_of_X(margins[None], model.n_columns)[0]
+    def _errors_in_series(self) -> np.ndarray:
+        assert isinstance(self._detector, Monitor)
+        series = self._detector.series_
+        table = series.sample.table[np.argsort(series.sample.positions), :-1]
+        readings = table[:, : len(self._model.layout.sensors)]
+        return readings - series.expected(self._model, table, np.zeros(readings.shape, bool))
+
+    def _errors_in_rows(self, sensor: int) -> np.ndarray:
+        model = self._model
+        sample = model.sample.take(model.used[:: 1 + len(model.used) // _NORMAL_ROWS])
+        # With its position, a training row is not its own neighbour.
+        queries = replace(model.queries(sample.table), positions=sample.positions)
+        suspects = np.zeros(queries.values.shape, bool)
+        return sample.table[:, sensor] - self._without_own_say(queries, suspects, sensor)

@@ -28,7 +28,7 @@ def _could_be_chance(scored: Scored) -> bool:
     return bool(tries > 1 and scored.incidents["p_value"].min() * tries > _BY_CHANCE)
 
 
-def health_of(scored: Scored) -> Health:
+def health_of(scored: Scored, has_dead_sensor: bool = False) -> Health:
     rate, scores = scored.detector.false_alarm_rate, scored.scores
     n_judged, n_alarms = int(scores["score"].count()), int(scores["alarm"].sum())
     alarms = (
@@ -43,6 +43,8 @@ def health_of(scored: Scored) -> Health:
             return Health("faulty", f"{counted(n_incidents, 'incident')}.", alarms)
         weak = counted(n_incidents, "weak incident")
         return Health("healthy", f"Looks healthy: {weak}, as chance gives in so many rows.", alarms)
+    if has_dead_sensor:
+        return Health("doubtful", "No incident, but a sensor stopped giving readings.", alarms)
     if has_too_many:
         return Health("doubtful", "No lasting incident, but more alarms than is normal.", alarms)
     if n_extreme:

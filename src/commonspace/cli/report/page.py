@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from importlib import metadata, resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def _scripts() -> list[str]:
     library = [bokeh.locate_file(f"bokeh/server/static/js/{name}") for name in _LIBRARY]
     own = resources.files(_PACKAGE) / "scripts"
     return [
-        *(path.read_text(encoding="utf-8") for path in library),
+        *(Path(str(path)).read_text(encoding="utf-8") for path in library),
         "\n".join((own / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     ]
 
@@ -58,7 +59,7 @@ def report_page(scored: Scored) -> str:
     axis, scripts = Axis.of(scored), _scripts()
     listed = list(scored.incidents.head(MOST_LISTED).itertuples())
     closeups, timeline = Closeups(scored, axis, len(listed)), timeline_of(scored, axis)
-    health = health_of(scored)
+    health = health_of(scored, has_dead_sensor=bool(timeline.silences))
     views = [{"name": name, "colour": colour_of(k)} for k, name in enumerate(view_names(scored))]
     charts = {
         "rate": scored.detector.false_alarm_rate,
