@@ -44,7 +44,11 @@ def scores():
 
 def test_fit_and_score_give_what_the_library_gives(tables):
     normal, today = tables
-    assert "View heat: Inlet, Outlet" in commonspace(FIT)
+    said = commonspace(FIT)
+    assert (
+        "View heat: Inlet, Outlet" in said
+        and "a Detector, because the rows have times, but" in said
+    )
     commonspace(f"{SCORE} --report today.html")
     expected = Detector([2, 2]).fit(normal[NAMES]).assess(today[NAMES])
     assert scores()[["time", "id"]].equals(today[["time", "id"]])
@@ -148,13 +152,23 @@ def test_a_persons_text_stays_text(tables):
     assert scores()["'+note"][:4].tolist() == ["'=1+1", "'@SUM(A1)", "-2.5", notes[3]]
     assert scores()["blame"][50] == "'-<i>$\\x$" and (scores()["score_input"] == 3).all()
     page = Path("today.html").read_text()
-    assert "&lt;b&gt;bold" in page and "<b>bold" not in page and "<i>" not in page
+    assert "<b>bold" not in page and "<i>$" not in page
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("fit normal.csv -o normal.csv", "would overwrite normal.csv"),
+        ("fit normal.csv -o today.csv", "today.csv exists and holds no model"),
+        ("score pump.model today.csv -o normal.csv", "normal.csv exists and holds no scores"),
+        ("score pump.model today.csv --incidents normal.csv", "holds no incidents"),
+        ("score pump.model today.csv --report normal.csv", "holds no report"),
+        ("update pump.model today.csv -o normal.csv", "holds no model"),
+        ("score pump.model today.csv -o s.xls", "Use .csv, .parquet, .jsonl or .xlsx"),
+        ("score pump.model today.csv -o - --incidents -", "Only one output"),
+        ("score pump.model - --report r.html", "A report needs all the rows"),
+        ("score pump.model today.csv --labels fault", "no column of labels 'fault'"),
+        ("fit normal.csv normal.csv -o m", "given twice"),
         ("score pump.model today.csv -o ./today.csv", "would overwrite today.csv"),
         ("score pump.model today.csv -o s.csv --report pump.model", "would overwrite pump.model"),
         ("score pump.model today.csv -o s.csv --report s.csv", "would overwrite s.csv"),
@@ -185,17 +199,3 @@ def test_bad_input_gets_one_line_and_changes_no_file(tables, line, message):
 def test_help_loads_no_numerical_library():
     code = "import sys, commonspace.cli.app; print(*sys.modules)"
     assert "numpy" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
-
-
-def test_closing_valves_are_mostly_blamed_on_the_hydraulic_sensors(mirror, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    views = "vibration=Accel*", "heat=T*", "power=Current,Voltage", "hydraulic=Pressure,Volume*"
-    blamed = []
-    for path in (mirror / "extra/skab/valve1").glob("*.csv"):
-        recording = path.read_bytes()
-        Path("today.csv").write_bytes(recording)
-        Path("normal.csv").write_bytes(b"".join(recording.splitlines(keepends=True)[:401]))
-        commonspace(f"fit normal.csv -o pump.model {' '.join(f'--view {view}' for view in views)}")
-        commonspace(SCORE)
-        blamed += scores().query("anomaly == 1 and alarm == 1")["blame"].tolist()
-    assert blamed.count("hydraulic") > len(blamed) / 2

@@ -79,7 +79,8 @@ def test_shell_examples_run(page, peoples_files, request, tmp_path):
         ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("Wrote") >= len(re.findall("-m run|commonspace (?:fit|score)", script))
+    writers = r"-m run|^commonspace .*(?:-o|--report) \w"
+    assert done.stdout.count("Wrote") >= len(re.findall(writers, script, re.MULTILINE))
 
 
 def test_adding_a_data_set_and_a_method_works_as_described(peoples_files, run, tmp_path):

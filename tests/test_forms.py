@@ -67,7 +67,8 @@ def select(path, **options):
 def test_every_form_gives_the_clean_result(paths, name, tmp_path):
     path, model, output = paths[name], tmp_path / "model", tmp_path / "scores.csv"
     label = {"aligned.dat": "4", "array.npy": "4"}.get(name)
-    said = commonspace(f"fit {path} -o {model}" + (f" --ignore {label}" if label else ""))
+    options = "--method detector --keep-faults" + (f" --ignore {label}" if label else "")
+    said = commonspace(f"fit {path} -o {model} {options}")
     assert NOTES.get(name, "") in said
     columns = COLUMNS.get(name, {"all": SENSORS})
     assert load(model).views == columns
@@ -239,8 +240,8 @@ def test_the_time_can_be_named_and_one_that_is_no_time_is_reported(written):
         _ = select(path, time="time").clock
 
 
-def test_the_report_gives_the_times_as_typed_and_in_their_order(paths, tmp_path):
-    commonspace(f"fit {paths['clean.csv']} -o {tmp_path}/m")
+def test_incidents_give_the_times_as_typed_and_in_their_order(paths, tmp_path):
+    commonspace(f"fit {paths['clean.csv']} -o {tmp_path}/m --method detector")
     faulty = TABLE.assign(heat=TABLE["heat"] + 1000)
     for name, first, last in [
         ("newest_first.csv", "2031-03-01 23:00:00", "2031-03-02 00:59:00"),
@@ -248,10 +249,7 @@ def test_the_report_gives_the_times_as_typed_and_in_their_order(paths, tmp_path)
         ("date_and_time.csv", "01/03/2031 23:00:00", "02/03/2031 00:59:00"),
     ]:
         (tmp_path / name).write_bytes(forms.text_forms(faulty)[name])
-        commonspace(
-            f"score {tmp_path}/m {tmp_path / name} -o {tmp_path}/s.csv --report {tmp_path}/r.html"
-        )
-        assert f'{first}</td><td class="text">{last}' in (tmp_path / "r.html").read_text()
+        assert f"{first} to {last}" in commonspace(f"score {tmp_path}/m {tmp_path / name}")
 
 
 def test_spreadsheet_errors_are_missing_and_counted(written):

@@ -3,20 +3,25 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from commonspace import __version__
+
 app = typer.Typer(
-    help="Learn what normal sensor data look like, then find the rows that are not.",
+    help="Learn what normal sensor data look like, then find the incidents in new ones.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
-_FILES = "text, Excel, Parquet, ARFF, NumPy or MATLAB. Several files are one view each."
+INCIDENT_EXIT_CODE = 3  # 1 is for an error, and 2 for a mistake in the command line.
+_FILES = "text, Excel, Parquet, ARFF, NumPy or MATLAB files, a folder, or - for standard input."
+_TABLES = ".csv, .parquet, .jsonl, .xlsx, or - for standard output."
 _RATE = "The share of normal rows that may raise an alarm."
 
 Time = Annotated[
@@ -33,20 +38,59 @@ SheetName = Annotated[
     str | None,
     typer.Option(help="A workbook's sheet, by name or number. By default the first with a table."),
 ]
+ViewFiles = Annotated[
+    list[str] | None, typer.Option("--view", metavar="NAME=FILE", help="A view's own file.")
+]
+Model = Annotated[Path, typer.Argument(help="A model that `fit` wrote.")]
+ModelOutput = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+NormalFiles = Annotated[list[Path] | None, typer.Argument(help=f"Normal rows: {_FILES}")]
+TrainingLabels = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN[=NORMAL]",
+        help="The column that marks faulty rows, which are left out. By default it is found.",
+    ),
+]
+KeepFaults = Annotated[
+    bool, typer.Option("--keep-faults", help="Learn from rows that are labelled faulty, too.")
+]
+
+
+class Method(StrEnum):
+    auto = "auto"
+    monitor = "monitor"
+    detector = "detector"
 
 
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:  # The reader has had enough, as `head` has. Typer ends quietly.
+        raise
     except (ValueError, OSError, MemoryError) as error:
         sys.exit(f"Error: {' '.join(str(error).splitlines()) or 'out of memory'}")
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"commonspace {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def fit(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    files: Annotated[list[Path] | None, typer.Argument(help=f"Normal rows: {_FILES}")] = None,
+    output: ModelOutput,
+    files: NormalFiles = None,
     view: Annotated[
         list[str] | None,
         typer.Option(
@@ -57,31 +101,72 @@ def fit(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no measurement.")
     ] = None,
+    recordings: Annotated[
+        bool, typer.Option("--recordings", help="The files are recordings, and not views.")
+    ] = False,
+    method: Annotated[
+        Method, typer.Option(help="A monitor judges each row by those before it, a detector alone.")
+    ] = Method.auto,
     false_alarm_rate: Annotated[float, typer.Option(help=_RATE)] = 0.05,
+    labels: TrainingLabels = None,
+    keep_faults: KeepFaults = False,
     time: Time = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
 ) -> None:
-    """Fit a detector on normal rows."""
+    """Learn what is normal, from one recording or several."""
     from commonspace.cli import fitting
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
         reading = Options(encoding, sheet, time)
-        fitting.fit(files or [], view or [], ignore or [], reading, false_alarm_rate, output)
+        sources = fitting.Sources(files or [], view or [], reading, labels, keep_faults)
+        fitting.fit(sources, ignore or [], recordings, method, false_alarm_rate, output)
+
+
+@app.command()
+def update(
+    model: Model,
+    output: ModelOutput,
+    files: NormalFiles = None,
+    view: ViewFiles = None,
+    labels: TrainingLabels = None,
+    keep_faults: KeepFaults = False,
+    time: Time = None,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
+) -> None:
+    """Add normal recordings to a model."""
+    from commonspace.cli import fitting
+    from commonspace.io.tables.formats import Options
+
+    with _one_line_errors():
+        reading = Options(encoding, sheet, time)
+        sources = fitting.Sources(files or [], view or [], reading, labels, keep_faults)
+        fitting.update(model, sources, output)
 
 
 @app.command()
 def score(
-    model: Annotated[Path, typer.Argument(help="A model that `fit` wrote.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The CSV file of scores to write.")
-    ],
+    model: Model,
     files: Annotated[list[Path] | None, typer.Argument(help=f"New rows: {_FILES}")] = None,
-    view: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="A view's own file.")
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help=f"Where to write the scores: {_TABLES}")
+    ] = None,
+    incidents: Annotated[
+        Path | None, typer.Option(help=f"Where to write the incidents: {_TABLES}")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="An HTML report to write.")] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN[=NORMAL]", help="Known faults, to check the incidents by."),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    fail_on_incident: Annotated[
+        bool,
+        typer.Option("--fail-on-incident", help=f"Exit with {INCIDENT_EXIT_CODE} if there is one."),
+    ] = False,
+    view: ViewFiles = None,
     false_alarm_rate: Annotated[
         float | None, typer.Option(help=f"{_RATE} By default the model's.")
     ] = None,
@@ -89,10 +174,15 @@ def score(
     encoding: Encoding = None,
     sheet: SheetName = None,
 ) -> None:
-    """Score new rows, and say which view raised each alarm."""
+    """Find the incidents in new rows, and the sensor to blame for each."""
     from commonspace.cli import scoring
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
         reading = Options(encoding, sheet, time)
-        scoring.score(model, files or [], view or [], reading, false_alarm_rate, output, report)
+        outputs = scoring.Outputs(output, incidents, report, json)
+        n_incidents = scoring.score(
+            model, files or [], view or [], reading, false_alarm_rate, labels, outputs
+        )
+    if fail_on_incident and n_incidents:
+        raise typer.Exit(INCIDENT_EXIT_CODE)

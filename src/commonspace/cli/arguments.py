@@ -1,9 +1,16 @@
-"""What `fit` and `score` both make of their arguments."""
+"""What the commands make of their arguments."""
 
+import sys
 from collections.abc import Sequence
+from io import BufferedIOBase
 from pathlib import Path
+from typing import cast
 
 from commonspace.core.errors import InputError
+from commonspace.io.outputs import STANDARD
+from commonspace.io.tables.formats import Options, read_sheet, tables_in
+from commonspace.io.tables.piped import read_whole
+from commonspace.io.tables.sheet import Sheet
 from commonspace.io.tables.text import unpacked_name
 
 
@@ -31,19 +38,22 @@ def view_files(files: Sequence[Path], views: dict[str, str]) -> dict[str, Path]:
     return paths
 
 
-def _would_overwrite(output: Path, other: Path) -> bool:
-    if output.exists() and other.exists():
-        return output.samefile(other) or output.resolve().is_relative_to(other.resolve())
-    return output.resolve() == other.resolve()
+def is_piped(paths: Sequence[Path]) -> bool:
+    """Whether the input is standard input, which must then be the only one."""
+    if STANDARD in paths and len(paths) > 1:
+        raise InputError("Standard input, -, cannot be combined with other files.")
+    return STANDARD in paths
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """Refuse, before any work, to write over an input or where no file can be."""
-    for number, output in enumerate(outputs):
-        for other in (*inputs, *outputs[:number]):
-            if _would_overwrite(output, other.expanduser()):
-                raise InputError(f"Writing {output} would overwrite {other}. Choose another name.")
-        if output.exists() and not output.is_file():
-            raise InputError(f"Cannot write {output}: it is not a plain file.")
-        if not output.resolve().parent.is_dir():
-            raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
+def files_of(paths: Sequence[Path]) -> list[Path]:
+    """With each folder replaced by its tables."""
+    found = [file for path in paths for file in (tables_in(path) if path.is_dir() else [path])]
+    if len({path.resolve() for path in found}) < len(found):
+        raise InputError("A file is given twice.")
+    return found
+
+
+def read(path: Path, reading: Options) -> Sheet:
+    if path == STANDARD:
+        return read_whole(cast(BufferedIOBase, sys.stdin.buffer), reading.encoding)
+    return read_sheet(path, reading)

@@ -1,68 +1,114 @@
-"""`commonspace fit`."""
+"""`commonspace fit` and `commonspace update`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
-from commonspace.cli.frames import training_frame
+import numpy as np
+import pandas as pd
+
+from commonspace.cli.arguments import is_piped, parse_view_options
+from commonspace.cli.choosing import choose
+from commonspace.cli.inputs import Reader
+from commonspace.cli.overwriting import check_outputs
+from commonspace.cli.steps import showing_steps
+from commonspace.cli.training import Training
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
-from commonspace.io.models.archive import save
+from commonspace.detection.model import RowModel
+from commonspace.detection.monitor import MOST_SENSORS, Monitor
+from commonspace.detection.series.model import KEPT_ROWS, shows_order
+from commonspace.io.models.archive import load, save
 from commonspace.io.tables.formats import Options
-from commonspace.io.tables.selection import Selection
 from commonspace.io.tables.sheet import listed
 
 
+@dataclass(frozen=True)
+class Sources:
+    """The normal rows, as the command line gives them."""
+
+    files: Sequence[Path]
+    views: Sequence[str]  # the `--view` options
+    reading: Options
+    labels: str | None
+    keep_faults: bool
+
+    def paths(self) -> list[Path]:
+        paths = list(self.files or map(Path, parse_view_options(self.views).values()))
+        is_piped(paths)
+        return paths
+
+
+def _kind_for(training: Training) -> tuple[type[Detector], str]:
+    """The kind of model that suits the rows, and why."""
+    sensors = training.table.select_dtypes("number")
+    if not isinstance(sensors.index, pd.DatetimeIndex):
+        return Detector, "the rows have no times"
+    if sensors.shape[1] > MOST_SENSORS:
+        return Detector, f"there are over {MOST_SENSORS:,} sensors"
+    opening = sensors[:KEPT_ROWS]
+    if len(opening) < 2 or not shows_order(np.asarray(opening - opening.median())):
+        return Detector, "the rows have times, but do not resemble those before them"
+    return Monitor, "the rows have times, and resemble those before them"
+
+
 def fit(
-    files: Sequence[Path],
-    options: Sequence[str],
+    sources: Sources,
     ignore: Sequence[str],
-    reading: Options,
+    as_recordings: bool,
+    method: str,
     rate: float,
     output: Path,
 ) -> None:
-    views = parse_view_options(options)
-    if len(files) == 1:
-        check_outputs([output], files)
-        selection = Selection.from_table(
-            files[0], {k: [v] for k, v in views.items()}, ignore, reading
-        )
-        columns = selection.columns
-    else:
-        paths = view_files(files, views)
-        check_outputs([output], list(paths.values()))
-        selection = Selection.from_files(paths, ignore, reading)
-        # Separate files often use the same column names.
-        columns = {v: [f"{v}/{name}" for name in names] for v, names in selection.columns.items()}
-    for name in ignore:
-        if not any(sheet.has(name) or name in sheet.views for sheet in selection.files):
-            selection.files[0].position(name)
+    check_outputs({"model": output}, sources.paths())
+    if sources.labels:
+        ignore = [*ignore, sources.labels.rpartition("=")[0] or sources.labels]
+    with showing_steps() as step:
+        step("Reading")
+        views = parse_view_options(sources.views)
+        choice = choose(sources.files, views, ignore, sources.reading, as_recordings)
+        training = Training.of(choice.recordings, sources.labels, sources.keep_faults)
+        kind, why = _kind_for(training)
+        if method != "auto":
+            kind, why = Monitor if method == "monitor" else Detector, f"of --method {method}"
+        step(f"Fitting on {len(training.table):,} rows")
+        training.teach(detector := kind(choice.titles, rate))
+        step("Checking the training rows")
+        findings = list(training.findings(detector))
+        save(detector, output)
 
-    table = training_frame(selection, columns)
-    rows = table.iloc[selection.time_order].dropna(how="all")
-    source = ", ".join(str(sheet.path) for sheet in selection.files)
-    try:
-        detector = Detector(columns, rate).fit(rows)
-    except ValueError as error:
-        raise InputError(f"{source}: {error}") from error
-    save(detector, output)
-
-    for note in selection.notes():
+    for note in training.notes:
         print(note)
-    print(f"Fitted on {len(rows):,} rows of {source}, for a false-alarm rate of {rate:g}.")
-    for view, taken in selection.columns.items():
+    print(
+        f"Fitted on {len(training.table):,} rows of {training.source}, for a false-alarm rate of "
+        f"{rate:g}.\nThe model is a {kind.__name__}, because {why}."
+    )
+    for view, taken in choice.columns.items():
         print(f"View {view}: {listed(taken)}")
-    if unused := list(selection.carried()):
+    if unused := list(choice.recordings[0].carried):
         print(f"Not used: {listed(unused)}")
-    for reason, own in selection.reasons().items():
+    for reason, own in choice.reasons.items():
         print(f"  {reason}: {listed(own)}")
-    if skipped := len(table) - len(rows):
-        print(f"Skipped {skipped:,} row(s) with no measurement.")
-    if detector.n_empty_cells_:
-        print(f"Found {detector.n_empty_cells_:,} empty cell(s).")
-    if len(faulty := rows.index[detector.faulty_rows_]):
-        numbers = sorted(selection.files[0].cells.index[faulty])
-        print(
-            f"{len(faulty):,} training row(s) look faulty: {listed(list(map(str, numbers)), 10)}."
-        )
-    print(f"Wrote {output}")
+    print(*findings, f"Wrote {output}", sep="\n")
+
+
+def update(model: Path, sources: Sources, output: Path) -> None:
+    check_outputs({"model": output}, sources.paths())
+    reader = Reader.of(load(model), model, sources.reading)
+    detector = reader.detector
+    if not isinstance(detector.model_, RowModel):
+        raise InputError(f"{model}: {Detector.NEEDS_NEW_FIT}")
+    n_earlier = detector.model_.sample.n_seen
+    with showing_steps() as step:
+        step("Reading")
+        recordings = reader.recordings(sources.files, parse_view_options(sources.views))
+        training = Training.of(recordings, sources.labels, sources.keep_faults)
+        step(f"Adding {len(training.table):,} rows")
+        training.teach(detector)
+        findings = list(training.findings(detector, n_earlier))
+        save(detector, output)
+    added = (
+        f"Added {len(training.table):,} rows of {training.source} to the {n_earlier:,} that the "
+        f"{type(detector).__name__} had seen."
+    )
+    print(*training.notes, added, *findings, f"Wrote {output}", sep="\n")

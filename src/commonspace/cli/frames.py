@@ -26,31 +26,42 @@ def _columns(
         if name in categories:
             yield _category(selection.sheets[view].column(name), categories[name])
         else:
-            yield selection.numbers(view, [name])[:, 0]
+            yield selection.values(view, name)
 
 
-def training_frame(selection: Selection, titles: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    """Each view's columns under its `titles`. Those that hold text are categories."""
+def training_frame(
+    selection: Selection, titles: Mapping[str, Sequence[str]], known: dict[str, list[str]]
+) -> pd.DataFrame:
+    """Each view's columns under its `titles`. Those that hold text are categories.
+
+    `known` gathers each category's spellings, so that several recordings agree in them.
+    """
     columns: dict[str, np.ndarray | pd.Categorical] = {}
     for view, names in selection.columns.items():
-        sheet = selection.sheets[view]
+        sheet, title_of = selection.sheets[view], dict(zip(names, titles[view], strict=True))
         texts = (name for name in names if sheet.is_text(name) and not sheet.is_numeric(name))
-        categories = {name: () for name in texts if not sheet.is_empty(name)}
+        categories = {n: known.setdefault(title_of[n], []) for n in texts if not sheet.is_empty(n)}
         columns |= dict(zip(titles[view], _columns(selection, view, categories), strict=True))
-    return pd.DataFrame(columns)
+        for name, spellings in categories.items():
+            spellings += pd.Categorical(columns[title_of[name]]).categories.tolist()
+    return pd.DataFrame(columns, copy=False)
 
 
 def scoring_frame(selection: Selection, detector: Detector) -> pd.DataFrame:
-    """The columns that the detector was fitted on. Those that are in no view are empty."""
+    """The detector's columns, of those views that the `selection` has."""
     known, typical = detector.model_.categories, detector.model_.typical_values()
-    nothing = np.full(len(selection.files[0].cells), np.nan)
-    columns = dict.fromkeys(range(detector.n_features_in_), nothing)
-    for view, positions in zip(selection.columns, detector.views_.columns, strict=True):
+    columns: dict[str, np.ndarray | pd.Categorical] = {}
+    for view, positions in zip(
+        map(str, detector.views_.names), detector.views_.columns, strict=True
+    ):
+        if view not in selection.columns:
+            continue
         categories = {}
         for name, position in zip(selection.columns[view], positions.tolist(), strict=True):
             if position in known:
                 categories[name] = known[position]
             else:
                 selection.check_scale(view, name, typical[position])
-        columns |= dict(zip(positions.tolist(), _columns(selection, view, categories), strict=True))
-    return pd.DataFrame(columns).set_axis(detector.feature_names_in_, axis=1)
+        titles = detector.feature_names_in_[positions]
+        columns |= dict(zip(titles, _columns(selection, view, categories), strict=True))
+    return pd.DataFrame(columns, copy=False)

@@ -1,85 +1,122 @@
 """`commonspace score`."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow
-import pyarrow.csv
 
-from commonspace.cli.arguments import check_outputs, parse_view_options, view_files
-from commonspace.cli.frames import scoring_frame
-from commonspace.cli.matching import match_files
+from commonspace.cli.arguments import is_piped, parse_view_options
+from commonspace.cli.inputs import Reader
+from commonspace.cli.judging import beside, judge, worst_first
+from commonspace.cli.overwriting import check_outputs
+from commonspace.cli.recording import Recording, joined, step_of
+from commonspace.cli.scored import Scored
+from commonspace.cli.steps import showing_steps
+from commonspace.cli.streaming import score_arrivals
+from commonspace.cli.summary import Summary
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
+from commonspace.detection.monitor import Monitor
+from commonspace.detection.series.outcome import outcome
 from commonspace.io.atomic import atomic
 from commonspace.io.models.archive import load
-from commonspace.io.tables.formats import Options, read_sheet
-from commonspace.io.tables.numbers import NUMBER
-from commonspace.io.tables.selection import Selection
-from commonspace.io.tables.sheet import listed
+from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
+from commonspace.io.tables.formats import Options
+
+_OTHER_RATE = 2  # times as fast or as slow as in training
 
 
-def _select(
-    detector: Detector, files: Sequence[Path], views: dict[str, str], reading: Options
-) -> Selection:
-    """The model's columns in the given files."""
-    names = [str(name) for name in detector.views_.names]
-    wanted = [list(detector.feature_names_in_[index]) for index in detector.views_.columns]
-    columns = dict(zip(names, wanted, strict=True))
-    # A model that was fitted on one file for each view has columns named "view/column".
-    prefixed = all(c.startswith(f"{view}/") for view in columns for c in columns[view])
-    if len(files) == 1 and not views and not (prefixed and len(names) == 1):
-        sheet = read_sheet(files[0], reading)
-        if not prefixed or sheet.has(wanted[0][0]):
-            return Selection(dict.fromkeys(names, sheet), columns, reading)
-    paths = view_files(files, views)
-    if len(files) == len(names) and set(paths) != set(names):
-        paths = match_files(files, names)
-    if set(paths) != set(names):
-        raise InputError(
-            f"The model needs a file for each view, in this order: {', '.join(names)}."
+@dataclass(frozen=True)
+class Outputs:
+    scores: Path | None
+    incidents: Path | None
+    report: Path | None
+    as_json: bool
+
+    def by_kind(self) -> dict[str, Path | None]:
+        return {"scores": self.scores, "incidents": self.incidents, "report": self.report}
+
+
+def _compacted(recordings: list[Recording]) -> list[Recording]:
+    """Hand back the memory of the files' text, and make each table one block, as models want it."""
+    pyarrow.default_memory_pool().release_unused()
+    recordings[:] = [replace(own, table=own.table.copy()) for own in recordings]
+    pyarrow.default_memory_pool().release_unused()
+    return recordings
+
+
+def _pace_notes(detector: Detector, recording: Recording) -> Iterator[str]:
+    """A `Monitor` knows how the rows follow each other only at the rate that it was fitted on."""
+    if not isinstance(detector, Monitor) or (known := detector.series_.step) is None:
+        return
+    if recording.clock is None:
+        yield f"{recording.source} has no times, so its rows are judged in the file's order."
+        return
+    step = step_of(recording.timed_table.index).total_seconds()
+    if step and not 1 / _OTHER_RATE < step / known < _OTHER_RATE:
+        yield (
+            f"{recording.source} has a row every {step:g} s, but the model was fitted on one every "
+            f"{known:g} s. Its scores do not hold at another rate."
         )
-    if prefixed:
-        columns = {v: [c.removeprefix(f"{v}/") for c in columns[v]] for v in columns}
-    return Selection({view: read_sheet(paths[view], reading) for view in names}, columns, reading)
 
 
-def _assess(detector: Detector, selection: Selection) -> pd.DataFrame:
-    """A row for every input row. One with no measurement has no score."""
-    table = scoring_frame(selection, detector)
-    empty = table.isna().to_numpy()[:, np.unique(np.concatenate(detector.views_.columns))]
-    if empty.all():
-        raise InputError(f"{selection.files[0].path} has no measurement in any row.")
-    scores = detector.assess(table[~empty.all(axis=1)])
-    for column in "blame", "sensor":
-        scores[column] = scores[column].astype("string").where(scores["alarm"])
-    scores = scores.astype({"alarm": "Int8"}).reindex(table.index)
-    scores.insert(4, "empty_cells", empty.sum(axis=1))
-    return scores
+def _score_recordings(
+    recordings: list[Recording], labels: str | None, summary: Summary, step: Callable[[str], None]
+) -> tuple[Scored, list[pd.DataFrame]]:
+    """What the report shows, and each recording's scores in the order of its file."""
+    ordered = [recording.in_time_order() for recording in recordings]
+    faults = [own.faults(labels) for own in ordered] if labels else []
+    scores, incidents, as_filed = [], [], []
+    for number, (recording, own) in enumerate(zip(recordings, ordered, strict=True)):
+        if not own.table.notna().to_numpy().any():
+            raise InputError(f"{own.source} has no measurement in any row.")
+        step(f"Scoring {len(own.table):,} rows of {own.source}")
+        judged, found = judge(summary.detector, own)
+        if len(recordings) > 1:
+            found.insert(0, "file", pd.array([own.source] * len(found), "string"))
+        if faults:
+            spans = found[["first", "last"]].to_numpy().tolist()
+            summary.outcomes.append(outcome(spans, faults[number]))
+        summary.notes += [*own.notes, *_pace_notes(summary.detector, own)]
+        summary.add(judged)
+        scores.append(judged)
+        incidents.append(found)
+        if recording.clock and own is not recording:
+            judged = judged.iloc[np.argsort(recording.clock.order)]
+        as_filed.append(judged)
+
+    order = list(range(len(ordered)))
+    if all(own.clock for own in ordered):
+        order.sort(key=lambda number: ordered[number].timed_table.index[0])
+    starts = np.cumsum([0, *(len(scores[number]) for number in order)])[:-1].tolist()
+    for number, start in zip(order, starts, strict=True):
+        incidents[number][["first", "last"]] += start
+    whole, found = joined([ordered[number] for number in order]), worst_first(pd.concat(incidents))
+    summary.incidents = found.drop(columns=["first", "last"])
+    scored = Scored(
+        whole.source,
+        summary.detector,
+        whole.timed_table,
+        pd.concat([scores[number] for number in order], ignore_index=True),
+        found,
+        whole.clock,
+        starts,
+        whole.row_numbers,
+        whole.carried,
+    )
+    return scored, as_filed
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells
-    cells = cells.astype("string")
-    risky = cells.str.match(r"\s*[=+\-@]|[\t\r]") & ~cells.str.fullmatch(rf"\s*(?:{NUMBER})\s*")
-    return cells.mask(risky.fillna(False), "'" + cells)
-
-
-def _write(carried: pd.DataFrame, scores: pd.DataFrame, path: Path) -> None:
-    taken = {*carried, *scores}
-    names = []
-    for name in carried:
-        while name in scores or (name in taken and name not in carried):
-            name += "_input"
-        names.append(name)
-    columns = [_as_text(cells) for table in (carried, scores) for _, cells in table.items()]
-    header = _as_text(pd.Series([*names, *scores])).tolist()
-    pyarrow.csv.write_csv(pyarrow.table(list(map(pyarrow.array, columns)), header), path)
+def _write_scores(write: Write, recordings: list[Recording], scores: list[pd.DataFrame]) -> None:
+    ours = pd.concat(scores, ignore_index=True)
+    if len(recordings) > 1:
+        ours["file"] = np.repeat([own.source for own in recordings], list(map(len, scores)))
+    write(beside(joined(recordings).carried, ours))
 
 
 def score(
@@ -88,43 +125,58 @@ def score(
     options: Sequence[str],
     reading: Options,
     rate: float | None,
-    output: Path,
-    report: Path | None,
-) -> None:
+    labels: str | None,
+    outputs: Outputs,
+) -> int:
+    """Returns the number of incidents."""
     views = parse_view_options(options)
-    outputs = [output, report] if report else [output]
-    check_outputs(outputs, [model, *files, *map(Path, views.values())])
-    detector = load(model)
-    if not isinstance(detector, Detector) or not hasattr(detector, "feature_names_in_"):
-        raise InputError(f"{model} is not a Detector that was fitted on named columns.")
+    paths = [*files, *map(Path, views.values())]
+    check_outputs(outputs.by_kind(), [model, *paths])
+    if is_piped(paths) and outputs.report:
+        raise InputError("A report needs all the rows at once. Give it a file, and not -.")
+    reader = Reader.of(load(model), model, reading)
     if rate is not None:
-        detector.false_alarm_rate = rate
-    threshold = detector.offset_
-    selection = _select(detector, files, views, reading)
-    notes = selection.notes()
-    scores = _assess(detector, selection)
+        reader.detector.false_alarm_rate = rate
+    reader.detector.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
 
-    with ExitStack() as writing:  # Neither file appears unless both are complete.
-        _write(selection.carried(), scores, writing.enter_context(atomic(output)))
-        if report:
-            from commonspace.cli.report import alarm_report
+    with ExitStack() as writing:  # No file appears unless all are complete.
+        write = writing.enter_context(table_writer(outputs.scores)) if outputs.scores else None
+        if is_piped(paths):
+            summary = score_arrivals(reader, labels, write)
+        else:
+            step, summary = writing.enter_context(showing_steps()), Summary(reader.detector)
+            step("Reading")
+            recordings = _compacted(reader.recordings(files, views))
+            if outputs.scores:
+                check_rows(outputs.scores, sum(len(own.table) for own in recordings))
+            scored, scores = _score_recordings(recordings, labels, summary, step)
+            step("Writing")
+            if write:
+                _write_scores(write, recordings, scores)
+            if outputs.report:
+                _write_report(scored, outputs.report, writing)
+        if outputs.incidents:
+            writing.enter_context(table_writer(outputs.incidents))(summary.incidents)
+    _tell(summary, outputs)
+    return len(summary.incidents)
 
-            page = alarm_report(selection, scores, threshold)
-            writing.enter_context(atomic(report)).write_text(page, encoding="utf-8")
 
-    for note in notes:
-        print(note)
-    judged, alarms = scores["alarm"].count(), scores["alarm"].sum()
-    print(
-        f"{alarms:,} alarm(s) in {judged:,} rows ({alarms / judged:.1%}); normal rows alone "
-        f"would raise about {100 * detector.false_alarm_rate:g}%."
-    )
-    if alarms:
-        for heading, column in ("To blame:", "blame"), ("Sensors:", "sensor"):
-            if len(shares := scores[column].value_counts(normalize=True)):
-                print(heading, listed([f"{name} {share:.0%}" for name, share in shares.items()], 8))
-    if empty := scores["empty_cells"].sum():
-        print(
-            f"{empty:,} empty cell(s); {len(scores) - judged:,} row(s) had no measurement at all."
-        )
-    print("Wrote", " and ".join(map(str, outputs)))
+def _write_report(scored: Scored, path: Path, writing: ExitStack) -> None:
+    from commonspace.cli.report.page import report_page
+
+    page = report_page(scored).encode()
+    if path == STANDARD:
+        sys.stdout.buffer.write(page)
+    else:
+        writing.enter_context(atomic(path)).write_bytes(page)
+
+
+def _tell(summary: Summary, outputs: Outputs) -> None:
+    paths = [path for path in outputs.by_kind().values() if path]
+    stream = sys.stderr if STANDARD in paths else sys.stdout
+    if outputs.as_json:
+        print(summary.as_json(), file=stream)
+        return
+    print(*summary.lines(), sep="\n", file=stream)
+    if written := [str(path) for path in paths if path != STANDARD]:
+        print("Wrote", " and ".join(written), file=stream)

@@ -4,7 +4,7 @@ NumPy and SciPy each bring a pool of threads that spin while they wait. Alternat
 two on small matrices can take ten times as long as using one thread.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache
@@ -65,3 +65,15 @@ def side_by_side(function: Callable[..., Any], jobs: Iterable[Any]) -> list[Any]
             return list(map(function, jobs))
         with ThreadPoolExecutor(count) as threads:
             return list(threads.map(function, jobs))
+
+
+def one_ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """The items, which are never None. Another thread makes each while the last one is used."""
+    with _single as count, ThreadPoolExecutor(1) as thread:
+        if count == 1:
+            yield from items
+            return
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

@@ -198,7 +198,7 @@ def _within_limit(values: np.ndarray) -> bool:
     return bool(values.size and values.min() >= -LARGEST_VALUE and values.max() <= LARGEST_VALUE)
 
 
-def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
+def split(X: Any, views: Views, *, scattered_nan: bool = False, empty_rows: bool = False) -> Blocks:
     """Cut a table into views, and check its values."""
     present = np.ones((len(X), len(views)), bool)
     table = _numeric_table(X)
@@ -225,7 +225,7 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False) -> Blocks:
                 )
             value = "infinity" if np.isinf(array[cell]) else f"{array[cell]:g}"
             raise ValueError(f"X has {value} {where}; the limit is ±{LARGEST_VALUE:g}.")
-    if not (usable := present.any(axis=1)).all():
+    if not empty_rows and not (usable := present.any(axis=1)).all():
         raise ValueError(f"Row {usable.argmin()} of X has no view: all its values are NaN.")
     return Blocks(arrays, present)
 

@@ -76,6 +76,7 @@ class Detector(OutlierMixin, Estimator):
         "random_state": ["random_state"],
     }
     _fitted = "model_"
+    _takes_empty_rows: ClassVar[bool] = False
 
     n_normal_: Annotated[int, Key("n_normal")]
     n_empty_cells_: Annotated[int, Key("n_empty_cells")]
@@ -125,7 +126,7 @@ class Detector(OutlierMixin, Estimator):
 
     def _learn(self, X: Any, layout: Layout, sample: Sample, reach: int) -> np.ndarray:
         """Fit the row model, and give the table that was made of `X`."""
-        table, n_sensors = layout.table(X), len(layout.sensors)
+        table, n_sensors = layout.table(X, self._takes_empty_rows), len(layout.sensors)
         sample = sample.with_rows(table, max(MEMORY_ROWS, 2 * rows_needed(self.false_alarm_rate)))
         originals = sample.originals()
         distinct = sample.take(originals == np.arange(len(originals)))
@@ -237,24 +238,29 @@ class Detector(OutlierMixin, Estimator):
 
     def assess(self, X: ArrayLike) -> pd.DataFrame:
         """Each row's `score`, `p_value` and `alarm`, the view most to `blame`, and its `sensor`."""
-        return self._assessment(X, self._judge(X, blame=True))
+        return self._assessment(X, *self._blamed(self._judge(X, blame=True)))
 
-    def _assessment(self, X: Any, verdict: Verdict) -> pd.DataFrame:
+    def _blamed(self, verdict: Verdict) -> tuple[np.ndarray, ...]:
+        """Each row's score, its view most to blame and, if the model knows, that view's column."""
         assert verdict.by_view is not None
         views = np.nan_to_num(verdict.by_view, nan=-np.inf).argmax(axis=1)
-        sensors: Any = None
-        if verdict.by_column is not None:
-            positions = np.empty(len(views), int)
-            for m, columns in enumerate(self.views_.columns):
-                blame = np.nan_to_num(verdict.by_column[np.ix_(views == m, columns)], nan=-np.inf)
-                positions[views == m] = columns[blame.argmax(axis=1)]
-            sensors = self._column_names(X).take(positions).array
+        if verdict.by_column is None:
+            return verdict.scores, views
+        positions = np.empty(len(views), int)
+        for m, columns in enumerate(self.views_.columns):
+            blame = np.fmax(verdict.by_column[views == m][:, columns], -np.inf)
+            positions[views == m] = columns[blame.argmax(axis=1)]
+        return verdict.scores, views, positions
+
+    def _assessment(
+        self, X: Any, scores: np.ndarray, views: np.ndarray, columns: np.ndarray | None = None
+    ) -> pd.DataFrame:
         table = {
-            "score": verdict.scores,
-            "p_value": self._p_values(verdict.scores),
-            "alarm": verdict.scores < self.offset_,
+            "score": scores,
+            "p_value": self._p_values(scores),
+            "alarm": scores < self.offset_,
             "blame": pd.Series(self.views_.names).array.take(views),
-            "sensor": sensors,
+            "sensor": None if columns is None else self._column_names(X).take(columns).array,
         }
         return pd.DataFrame(table, _index(X))
 

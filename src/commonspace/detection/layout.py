@@ -86,7 +86,7 @@ class Layout(Caching):
         groups = (own[own < len(self.sensors)] for own in self.members)
         return [own for own in groups if len(own)]
 
-    def table(self, X: Any) -> np.ndarray:
+    def table(self, X: Any, empty_rows: bool = False) -> np.ndarray:
         """The checked values of `X`, which may share its memory."""
         if len(self.categorical):
             X = pd.DataFrame(X).copy(deep=False)
@@ -94,7 +94,8 @@ class Layout(Caching):
                 places, texts = _spellings(X, position)
                 codes = [known.index(text) if text in known else UNSEEN for text in texts]
                 X.isetitem(position, np.array([*codes, np.nan])[places])
-        return split(X, Views((0,), (self.columns,)), scattered_nan=True).arrays[0]
+        whole = Views((0,), (self.columns,))
+        return split(X, whole, scattered_nan=True, empty_rows=empty_rows).arrays[0]
 
     def in_columns_of_X(self, values: np.ndarray, n_columns: int) -> np.ndarray:
         """Undo `table`'s order. Columns that `values` lack, and those in no view, are NaN."""

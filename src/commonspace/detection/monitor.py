@@ -1,5 +1,6 @@
 """The detector for rows in time order."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Annotated, Any, Self
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.stored import Key
+from commonspace.core.threads import threads_for
 from commonspace.detection.detector import Detector
 from commonspace.detection.sample import Sample
 from commonspace.detection.series.history import (
@@ -53,6 +55,7 @@ class Monitor(Detector):
     """
 
     _fitted = "series_"
+    _takes_empty_rows = True  # They are time that passes, and may be a dead logger.
 
     series_: Annotated[SeriesModel, Key("series")]
 
@@ -86,12 +89,14 @@ class Monitor(Detector):
     ) -> Self:
         marked = np.column_stack([table, starts | restarts(len(table), seconds, step)])
         capacity = max(KEPT_ROWS, len(self.model_.sample.table))
-        self.series_ = SeriesModel.fit(self.model_, sample.with_rows(marked, capacity, BLOCK), step)
+        sample = sample.with_rows(marked, capacity, BLOCK)
+        with threads_for(len(sample.table) * table.shape[1] ** 2):
+            self.series_ = SeriesModel.fit(self.model_, sample, step)
         return self
 
     def _table(self, X: Any) -> np.ndarray:
         X = self._read(X)
-        return self.model_.layout.table(X)
+        return self.model_.layout.table(X, empty_rows=True)
 
     def _stretches(self, X: Any, n_rows: int) -> list[slice]:
         return stretches(restarts(n_rows, seconds_of(X), self.series_.step))
@@ -108,7 +113,7 @@ class Monitor(Detector):
         if not self.series_.has_order:
             return super()._expected(X)
         model, series, values = self.model_, self.series_, []
-        table = model.layout.table(X)
+        table = model.layout.table(X, empty_rows=True)
         for stretch in self._stretches(X, len(table)):
             findings = series.examine(model, table[stretch], History())
             blame = np.vstack(
@@ -126,34 +131,41 @@ class Monitor(Detector):
         `kind` is "deviation", "frozen" or "dead". `p_value` estimates the chance of as much
         evidence in a normal recording as long as the training data, and is 0 for a silent sensor.
         """
-        return self._incidents(X, self._table(X), None)
+        return _labelled(self._incidents(X, self._table(X), None), X)
 
-    def review(self, X: ArrayLike) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """`assess(X)` and `incidents(X)`, in about the time of one."""
-        table, model = self._table(X), self.model_
-        verdict = Verdict.blank(len(table), len(self.views_), model.n_columns, blame=True)
-        incidents = self._incidents(X, table, verdict)
-        return self._assessment(X, verdict), incidents
+    def review(self, X: ArrayLike, positions: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`assess(X)` and `incidents(X)`, in about the time of one.
 
-    def _incidents(self, X: Any, table: np.ndarray, verdict: Verdict | None) -> pd.DataFrame:
-        """Fills in the `verdict` on the way."""
+        With `positions`, the incidents' `start` and `end` are positions whatever the index.
+        """
+        table, verdicts = self._table(X), []
+        incidents = self._incidents(
+            X, table, lambda verdict: verdicts.append(self._blamed(verdict))
+        )
+        assessed = self._assessment(X, *map(np.concatenate, zip(*verdicts, strict=True)))
+        return assessed, incidents if positions else _labelled(incidents, X)
+
+    def _incidents(
+        self, X: Any, table: np.ndarray, take: Callable[[Verdict], None] | None
+    ) -> pd.DataFrame:
+        """`take` gets the verdict on each chunk of rows, on the way."""
         model, series, described = self.model_, self.series_, []
         for stretch in self._stretches(X, len(table)):
             own = table[stretch]
             trace = Trace(model, series, own)
             for part, found in series.examine(model, own, History()):
                 trace.add(part, found)
-                if verdict is not None:
-                    verdict.of_rows(stretch).put(part, series.judge(model, own[part], found, True))
+                if take:
+                    take(series.judge(model, own[part], found, blame=True))
             described += [self._described(X, own, stretch.start, i) for i in trace.incidents()]
         return pd.DataFrame(described, columns=INCIDENT_COLUMNS)
 
     def _described(self, X: Any, table: np.ndarray, offset: int, incident: Incident) -> list[Any]:
         layout = self.model_.layout
-        ends = [offset + incident.first, offset + incident.last]
         view = next(m for m, own in enumerate(layout.members) if incident.column in own)
         return [
-            *(X.index[ends] if isinstance(X, pd.DataFrame) else ends),
+            offset + incident.first,
+            offset + incident.last,
             incident.last - incident.first + 1,
             incident.p_value,
             self.views_.names[view],
@@ -172,7 +184,7 @@ class Stream:
 
     def assess(self, rows: ArrayLike) -> pd.DataFrame:
         """`Monitor.assess` for the next rows. Rows that are refused leave the stream as it was."""
-        return self._monitor._assessment(rows, self.judge(rows, blame=True))
+        return self._monitor._assessment(rows, *self._monitor._blamed(self.judge(rows, blame=True)))
 
     def judge(self, rows: Any, blame: bool) -> Verdict:
         model, series = self._monitor.model_, self._monitor.series_
@@ -187,6 +199,12 @@ class Stream:
             for part, found in series.examine(model, own, self._history):
                 verdict.of_rows(stretch).put(part, series.judge(model, own[part], found, blame))
         return verdict
+
+
+def _labelled(incidents: pd.DataFrame, X: Any) -> pd.DataFrame:
+    if not isinstance(X, pd.DataFrame):
+        return incidents
+    return incidents.assign(**{end: X.index[incidents[end].tolist()] for end in ("start", "end")})
 
 
 def _changes(recording: ArrayLike | None, n_rows: int) -> np.ndarray:

@@ -49,8 +49,25 @@ class Accumulation:
         return np.minimum((strangeness - self.allowance) / self.unit, self.most)
 
 
-def rises(steps: np.ndarray, fall: float) -> Iterator[tuple[int, int, float]]:
-    """The first row, last row and height of each rise of the sum. It ends at 0, or on a `fall`."""
+def rises(steps: np.ndarray, fall: float, least: float = 0) -> Iterator[tuple[int, int, float]]:
+    """The first row, the last and the height of each rise of the sum that is above `least`.
+
+    A rise ends at 0, or on a `fall` from its peak.
+    """
+    totals = np.cumsum(np.append(0, steps))
+    heights = totals - np.minimum.accumulate(totals)
+    if heights.max() <= least:
+        return
+    # Only the few runs between two zeros that get high enough need a look at each row.
+    zeros = np.append(np.flatnonzero(heights == 0), len(heights))
+    for run in np.flatnonzero(np.maximum.reduceat(heights, zeros[:-1]) > least).tolist():
+        start = int(zeros[run])
+        for first, last, peak in _rises_row_by_row(steps[start : zeros[run + 1]], fall):
+            if peak > least:
+                yield start + first, start + last, peak
+
+
+def _rises_row_by_row(steps: np.ndarray, fall: float) -> Iterator[tuple[int, int, float]]:
     total, peak, first, last = 0.0, 0.0, 0, 0
     for row, step in enumerate([*steps.tolist(), -math.inf]):
         total += step

@@ -69,8 +69,13 @@ class Levels:
 
     @classmethod
     def fit(cls, scaled: np.ndarray, parts: list[slice], gaps: Gaps) -> Self:
-        operation, width = Operation.fit(scaled, gaps), scaled.shape[1]
-        wandering = np.setdiff1d(_wandering(scaled - operation(scaled)), gaps.columns)
+        operation, width = Operation.fit(scaled, gaps, ignored=np.empty(0)), scaled.shape[1]
+        wandering = _wandering(scaled - operation(scaled))
+        # What wanders within its states only happened to be elsewhere in another recording.
+        if len(false_states := np.intersect1d(wandering, operation.columns)):
+            operation = Operation.fit(scaled, gaps, ignored=false_states)
+            wandering = np.union1d(false_states, _wandering(scaled - operation(scaled)))
+        wandering = np.setdiff1d(wandering, np.setdiff1d(gaps.columns, false_states))
         plain = cls(operation, wandering, np.zeros(width), np.ones(width))
         levels = np.vstack([plain(scaled[part], History()) for part in parts])
         levels = np.ma.masked_invalid(levels.clip(-_FURTHEST, _FURTHEST))

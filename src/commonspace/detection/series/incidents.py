@@ -68,11 +68,10 @@ class Trace:
     def _strange_runs(self) -> list[Incident]:
         rule, found = self._series.accumulation, []
         steps = rule.steps(self._strangeness)
-        for first, last, peak in rises(steps, rule.threshold):
-            if peak > rule.threshold:
-                column = self._most_blamed(first, last)
-                end = self._without_echo(first, last, column)
-                found.append(Incident(first, end, column, "deviation", rule.p_value(peak)))
+        for first, last, peak in rises(steps, rule.threshold, rule.threshold):
+            column = self._most_blamed(first, last)
+            end = self._without_echo(first, last, column)
+            found.append(Incident(first, end, column, "deviation", rule.p_value(peak)))
         return found
 
     def _most_blamed(self, first: int, last: int) -> int:
@@ -130,7 +129,7 @@ def _explains(silence: Incident, deviation: Incident) -> bool:
 def values_of(
     rows: RowModel, series: SeriesModel, table: np.ndarray, incident: Incident
 ) -> tuple[float, float]:
-    """The sensor's median reading in the half of the rows that are furthest off; and expected."""
+    """What the incident's sensor read, and what it should have."""
     n_sensors, lead = len(rows.layout.sensors), min(incident.first, _MEMORY)
     if incident.column >= n_sensors:
         return np.nan, np.nan
@@ -138,7 +137,11 @@ def values_of(
     suspects = np.zeros((len(table), n_sensors), bool)
     suspects[max(lead, 1) :, incident.column] = True
     expected = series.expected(rows, table, suspects)[lead:, incident.column]
-    readings = table[lead:, incident.column]
+    return typical_pair(table[lead:, incident.column], expected)
+
+
+def typical_pair(readings: np.ndarray, expected: np.ndarray) -> tuple[float, float]:
+    """The medians of both, in the half of the rows where they are furthest apart."""
     distances = np.abs(readings - expected)
     if np.isnan(distances).all():
         return np.nan, float(np.median(expected))

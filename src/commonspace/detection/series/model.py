@@ -9,6 +9,7 @@ import numpy as np
 
 from commonspace.core.rows import chunks
 from commonspace.core.stored import Key
+from commonspace.core.threads import one_ahead
 from commonspace.detection.calibration import Calibration, Rules, Terms
 from commonspace.detection.model import RowModel
 from commonspace.detection.sample import Sample
@@ -90,7 +91,7 @@ class SeriesModel:
         return cls(
             sample,
             step,
-            _has_order(scaled),
+            shows_order(scaled),
             model,
             forecast,
             evidence,
@@ -104,8 +105,9 @@ class SeriesModel:
         self, rows: RowModel, table: np.ndarray, history: History
     ) -> Iterator[tuple[slice, Findings]]:
         """Go through rows that follow those in the `history`, in chunks, and add them to it."""
-        for part in chunks(len(table), table.shape[1]):
-            yield part, self._examine(rows, table[part], history)
+        parts = list(chunks(len(table), table.shape[1]))
+        findings = ((part, self._examine(rows, table[part], history)) for part in parts)
+        return one_ahead(findings) if len(parts) > 1 else findings
 
     def _examine(self, rows: RowModel, table: np.ndarray, history: History) -> Findings:
         scaled = rows.queries(table).values
@@ -114,6 +116,7 @@ class SeriesModel:
         residuals = self.forecast(self.levels(scaled, history), history)
         whole, blame, deviations = self.evidence(residuals, history)
         depths, broken = rows.terms.gaps.depths(scaled), rows.broken(table)
+        depths[:, self.levels.wandering] = 0
         terms = Terms(whole, [], depths.max(axis=1), np.maximum(blame, depths))
         strangeness = self.calibration.combination(terms) + rows.penalty * broken.any(axis=1)
         return Findings(strangeness, rows.column_blame(terms, table, broken), deviations, silent)
@@ -167,7 +170,7 @@ def _in_order(sample: Sample) -> tuple[np.ndarray, list[slice]]:
     return ordered.table[:, :-1], stretches(starts)
 
 
-def _has_order(scaled: np.ndarray) -> bool:
+def shows_order(scaled: np.ndarray) -> bool:
     """Whether any column's being above its median correlates with the same in the next row."""
     values = np.nan_to_num(scaled)
     signs = np.sign(values - np.median(values, axis=0))

@@ -11,7 +11,7 @@ from commonspace.core.stored import Integers, Key, Matrix, Vector
 from commonspace.detection.states import Gaps
 
 _MOST_STATES = 32
-_LEAST_ROWS = 20
+_LEAST_ROWS = 20  # in a state, and in the mean in each stay
 _COVERED = 0.95  # of the rows must be in a state, or else the machine has too many to learn
 
 
@@ -24,24 +24,28 @@ class Operation:
     furthest: Annotated[float, Key("furthest")] = 6.0
 
     @classmethod
-    def fit(cls, scaled: np.ndarray, gaps: Gaps) -> Self:
+    def fit(cls, scaled: np.ndarray, gaps: Gaps, ignored: np.ndarray) -> Self:
         """A state is a common combination of the sides that readings take of their gaps."""
         single = cls(np.zeros((1, scaled.shape[1])), np.empty(0, int), np.empty(0))
-        columns, first = np.unique(gaps.columns, return_index=True)
-        if not len(columns):
-            return single
         known = scaled[~np.isnan(scaled[:, gaps.columns]).any(axis=1)]
         sides = known[:, gaps.columns] > gaps.centres.mean(axis=1)
-        _, states, counts = np.unique(sides, axis=0, return_inverse=True, return_counts=True)
+        # A coarse sensor has gaps too, but flickers between its steps.
+        visits = np.count_nonzero(sides[1:] != sides[:-1], axis=0) / 2
+        flickers = np.minimum(sides.sum(axis=0), (~sides).sum(axis=0)) < _LEAST_ROWS * visits
+        used = np.flatnonzero(~np.isin(gaps.columns, np.append(ignored, gaps.columns[flickers])))
+        if not len(used):
+            return single
+        _, states, counts = np.unique(
+            sides[:, used], axis=0, return_inverse=True, return_counts=True
+        )
         common = np.argsort(-counts, kind="stable")[:_MOST_STATES]
         common = common[counts[common] >= _LEAST_ROWS]
         if len(common) < 2 or counts[common].sum() < _COVERED * len(known):
             return single
-        if len(columns) == 1 and np.mean(np.diff(states) != 0) > 1 / _LEAST_ROWS:
-            return single  # It is a coarse sensor that flickers between its steps.
         readings = np.ma.masked_invalid(known)
         centres = [np.ma.median(readings[states == state], axis=0).filled(0) for state in common]
-        return cls(np.array(centres), columns, gaps.deviations[first].max(axis=1))
+        columns, first = np.unique(gaps.columns[used], return_index=True)
+        return cls(np.array(centres), columns, gaps.deviations[used][first].max(axis=1))
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
         """The centre of each row's nearest state."""

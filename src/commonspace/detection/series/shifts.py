@@ -11,6 +11,7 @@ from commonspace.core.stored import Integers, Key, Vector
 from commonspace.detection.series.accumulation import CHANCE, rises
 
 _BLOCK = 50  # rows
+_FALL = 30.0  # of a sum from its peak, which ends a shift
 _LEAST_BLOCKS = 16
 _STEADY = 1.5  # times the spread that the blocks' means would have by chance
 
@@ -37,22 +38,17 @@ class Shifts:
         scales *= 1 - 1 / math.sqrt(2 * n_blocks)  # less one standard error
         return cls(columns, np.maximum(scales[columns], 1), len(deviations))
 
-    def p_value(self, peak: float) -> float:
-        """The sums' chance of reaching `peak` in training's length, after Siegmund (1985)."""
-        tries = 2 * len(self.columns) * self.n_rows
-        k = self.allowance
-        return min(1.0, tries * 2 * k**2 * math.exp(-2 * k * (peak + 1.166)))
-
     def __call__(self, deviations: np.ndarray) -> Iterator[tuple[int, int, int, float]]:
-        """The first row, the last, the column and the p-value of each shift."""
-        allowance = self.allowance + 1 / math.sqrt(self.n_rows)  # Training's mean is unsure too.
+        """The first row, the last, the column and the p-value of each shift.
+
+        That is the chance of as high a sum in training's length, by Siegmund's approximation.
+        """
+        k, n_sums = self.allowance, 2 * len(self.columns)
+        expected_peaks = n_sums * self.n_rows * 2 * k**2 * math.exp(-2 * k * 1.166)
+        allowance = k + 1 / math.sqrt(self.n_rows)  # Training's mean is unsure too.
         for column, scale in zip(self.columns.tolist(), self.scales, strict=True):
+            threshold = math.log(expected_peaks / CHANCE) / (2 * k)
             values = np.nan_to_num(deviations[:, column]).clip(-self.most, self.most) / scale
             for steps in values - allowance, -values - allowance:
-                totals = np.cumsum(steps, dtype=float)
-                height = np.max(totals - np.minimum.accumulate(totals).clip(max=0))
-                if self.p_value(height) > CHANCE:  # Most sensors need no closer look.
-                    continue
-                for first, last, peak in rises(steps, fall=-2 * math.log(CHANCE) / self.allowance):
-                    if self.p_value(peak) <= CHANCE:
-                        yield first, last, column, self.p_value(peak)
+                for first, last, peak in rises(steps, _FALL, threshold):
+                    yield first, last, column, expected_peaks * math.exp(-2 * k * peak)

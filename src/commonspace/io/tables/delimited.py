@@ -85,7 +85,11 @@ def _can_skip(separator: Separator, heading: Heading, example: Row, line: str) -
 
 
 def read_delimited(path: Path, encoding: str | None) -> Sheet:
-    text = read_utf8(path, encoding)
+    return parse_delimited(path, read_utf8(path, encoding))
+
+
+def parse_delimited(path: Path, text: bytes) -> Sheet:
+    """From text in UTF-8. The `path` only names it."""
     lines = _opening_lines(text)
     if (most := max((line.count(b",") for line in lines), default=0)) > 2 * MOST_COLUMNS:
         check_shape(path, 1, most + 1)

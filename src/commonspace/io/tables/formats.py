@@ -37,6 +37,7 @@ _NOT_READ = {
     "an archive": ".tar .tgz .7z .rar",
     "a commonspace model": ".model",
 }
+_NOTES = ".md .ini .yaml .yml .toml .py"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,30 @@ def _read(path: Path, options: Options) -> Sheet:
                 "Parquet, ARFF, .npz or .mat."
             )
     return (read_arff if inner == ".arff" else read_delimited)(path, options.encoding)
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """The files in a folder and below it, less hidden ones and those that cannot be tables.
+
+    Parquet parts make one table, which is the folder itself.
+    """
+    others = " ".join([*_NOT_READ.values(), _NOTES]).split()
+    found = [
+        path
+        for path in sorted(folder.rglob("*"), key=parquet.in_counting_order)
+        if path.is_file()
+        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+    ]
+    if found and all(path.suffix.lower() in (*parquet.SUFFIXES, "") for path in found):
+        return [folder]
+    tables = [
+        path
+        for path in found
+        if unpacked_name(path).suffix.lower() not in others and path.stem.lower() != "readme"
+    ]
+    if not tables:
+        raise InputError(f"The folder {folder} holds no table that can be read.")
+    return tables
 
 
 def read_sheet(path: str | Path, options: Options | None = None) -> Sheet:

@@ -4,6 +4,7 @@ import re
 
 LABELS = {"label", "labels", "class", "target", "anomaly", "changepoint"}
 LABELS |= {"truelabel", "gnd", "truth", "groundtruth"}
+LABELS |= {"fault", "faulty", "attack", "isanomaly", "isfault"}
 CLOCKS = {"time", "date", "datetime", "timestamp", "epoch", "ts"}
 _TIME_WORDS = CLOCKS | {"elapsed", "uptime", "runtime", "millis", "zeit", "datum", "utc", "unix"}
 _DURATION_WORDS = {"s", "ms", "sec", "secs", "seconds", "min", "mins", "minutes", "h", "hours", "t"}

@@ -67,7 +67,11 @@ def as_floats(cells: pd.Series) -> np.ndarray | None:
 
 def could_be_thousands(cells: pd.Series) -> bool:
     """Whether the column has marks, and each of them could as well separate thousands."""
-    for part in cells.iloc[:20], cells:  # Nearly always, the first few cells settle it.
+    for part in (
+        cells.iloc[:20],
+        cells.iloc[:2000],
+        cells,
+    ):  # Nearly always, the first few cells settle it.
         marked = part[part.str.contains("[.,]").fillna(False)].str.strip()
         if not marked.str.fullmatch(_GROUPED.format(".,")).all():
             return False

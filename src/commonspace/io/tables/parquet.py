@@ -15,7 +15,7 @@ from commonspace.io.tables.sheet import TEXT, Sheet
 SUFFIXES = (".parquet", ".pq", ".parq")
 
 
-def _in_counting_order(path: Path) -> list[str | int]:
+def in_counting_order(path: Path) -> list[str | int]:
     """`part.2` comes before `part.10`."""
     return [int(s) if s.isdecimal() else s for s in re.split(r"(\d+)", path.as_posix())]
 
@@ -32,7 +32,7 @@ def _parts(folder: Path) -> list[Path]:
     if others or not parts:
         holds = others[0] if others else "no file"
         raise InputError(f"{folder} is not a folder of Parquet parts: it holds {holds}.")
-    return sorted(parts, key=_in_counting_order)
+    return sorted(parts, key=in_counting_order)
 
 
 def _read_folder(folder: Path, parts: list[Path]) -> pyarrow.Table:

@@ -1,7 +1,7 @@
 """Which columns of which files make up each view."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
-from commonspace.io.tables.clock import Clock, find_clock, named_columns, unreadable
+from commonspace.io.tables.clock import Clock, find_clock, unreadable
 from commonspace.io.tables.formats import Options, read_sheet
 from commonspace.io.tables.names import CLOCKS, key
 from commonspace.io.tables.roles import TIME, why_carried
@@ -20,14 +20,22 @@ from commonspace.io.tables.sheet import Sheet, listed
 _SHARED_BY_VIEWS = (TIME, "an identifier", "a counter", "a label")
 
 
+def _time_names(options: Options) -> list[str]:
+    return [options.time, *options.time.split(",")] if options.time else []
+
+
 def _skipped(sheet: Sheet, skip: Sequence[str], options: Options) -> set[str]:
     """The keys of the columns that the person has said are no measurements."""
-    times = named_columns(sheet, options.time) if options.time else ()
+    times = _time_names(options)
     return {key(column) for name in (*skip, *times) for column in sheet.views.get(name, [name])}
 
 
 def _measurements(sheet: Sheet, names: Sequence[str], skipped: Collection[str]) -> list[str]:
     return [name for name in names if key(name) not in skipped and not why_carried(sheet, name)]
+
+
+def measurements_of(sheet: Sheet, skip: Sequence[str], options: Options) -> list[str]:
+    return _measurements(sheet, sheet.names, _skipped(sheet, skip, options))
 
 
 def _own_views(sheet: Sheet, skipped: Collection[str]) -> dict[str, list[str]]:
@@ -104,9 +112,14 @@ class Selection:
         skip: Sequence[str] = (),
         options: Options | None = None,
     ) -> Self:
-        """Views of one file. Without any, they are the file's own, or all its measurements."""
         options = options or Options()
-        sheet = read_sheet(path, options)
+        return cls.from_sheet(read_sheet(path, options), views, skip, options)
+
+    @classmethod
+    def from_sheet(
+        cls, sheet: Sheet, views: Mapping[str, Sequence[str]], skip: Sequence[str], options: Options
+    ) -> Self:
+        """Views of one file. Without any, they are the file's own, or all its measurements."""
         skipped = _skipped(sheet, skip, options)
         columns = {view: _matching(sheet, view, wanted, skipped) for view, wanted in views.items()}
         columns = columns or _own_views(sheet, skipped)
@@ -120,9 +133,17 @@ class Selection:
         """One file for each view."""
         options = options or Options()
         sheets = {view: read_sheet(path, options) for view, path in paths.items()}
-        skipped = _skipped(next(iter(sheets.values())), skip, options)
-        columns = {view: _measurements(s, s.names, skipped) for view, s in sheets.items()}
+        columns = {view: measurements_of(sheet, skip, options) for view, sheet in sheets.items()}
         return cls(sheets, columns, options, skip)
+
+    @classmethod
+    def of_one_view(
+        cls, view: str, sheet: Sheet, columns: list[str], options: Options, skip: Sequence[str] = ()
+    ) -> Self:
+        """A view's own file. The column that is named as the time may be in another's."""
+        if options.time and not any(map(sheet.has, _time_names(options))):
+            options = replace(options, time=None)
+        return cls({view: sheet}, {view: columns}, options, skip)
 
     @property
     def files(self) -> list[Sheet]:
@@ -153,14 +174,17 @@ class Selection:
         """The rows' positions, earliest first; without times, as the file has them."""
         return self.clock.order if self.clock else np.arange(len(self.files[0].cells))
 
-    def numbers(self, view: str, names: Sequence[str]) -> np.ndarray:
-        """Some of a view's columns as floats."""
-        for name in filter(self.sheets[view].has_doubtful_mark, names):
+    def values(self, view: str, name: str) -> np.ndarray:
+        """One of a view's columns as floats."""
+        if self.sheets[view].has_doubtful_mark(name):
             _check_no_mixture(self.sheets[view], name)
-        return self.sheets[view].numbers(names)
+        return self.sheets[view].values(name)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {view: self.numbers(view, names) for view, names in self.columns.items()}
+        return {
+            view: np.array([self.values(view, name) for name in names]).T
+            for view, names in self.columns.items()
+        }
 
     def check_scale(self, view: str, name: str, typical: float) -> None:
         """Refuse a column such as `1.192` whose `typical` value shows that it stands for 1192."""

@@ -161,16 +161,17 @@ class Sheet:
 
     def has_doubtful_mark(self, name: str) -> bool:
         """Whether the column's `1.234` was read as a decimal with nothing in the file to say so."""
-        return self._could_be_thousands(name) and not self._marks
+        return not self._is_exact(name) and not self._marks and self._could_be_thousands(name)
 
     def rough_values(self, name: str) -> np.ndarray:
         """The column as floats, with NaN wherever a cell is no number."""
         values = self._plain_values(name)
-        if values is not None and not (self._could_be_thousands(name) and "," in self._marks):
+        if values is not None and not ("," in self._marks and self._could_be_thousands(name)):
             return values
         return parsed(cleaned(self.column(name)), self._mark(name))
 
-    def _values(self, name: str) -> np.ndarray:
+    def values(self, name: str) -> np.ndarray:
+        """The column as floats, with NaN for empty cells."""
         values = self.rough_values(name)
         if self._plain_values(name) is None:
             cells = cleaned(self.column(name))
@@ -182,13 +183,6 @@ class Sheet:
                 f"{self.where(name, row := int(huge.argmax()))}: {values[row]:g} is beyond the "
                 f"limit of ±{LARGEST_VALUE:g}. Leave the cell empty if it has no value."
             )
-        return values
-
-    def numbers(self, names: Sequence[str]) -> np.ndarray:
-        """The named columns as floats, with NaN for empty cells."""
-        values = np.empty((len(self.cells), len(names)), order="F")
-        for position, name in enumerate(names):
-            values[:, position] = self._values(name)
         return values
 
     def count_spreadsheet_errors(self, name: str) -> int:

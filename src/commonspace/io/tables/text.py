@@ -52,12 +52,16 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def read_utf8(path: Path, encoding: str | None) -> bytes:
+    return as_utf8(path, _read_bytes(path), encoding)
+
+
+def as_utf8(path: Path, data: bytes, encoding: str | None) -> bytes:
     """The file's text. Without an `encoding`, it is UTF-8, Windows-1252 or marked by its BOM."""
     if encoding is None:
-        text = UnicodeDammit(_read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup
+        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
     else:
         try:
-            text = _read_bytes(path).decode(encoding).removeprefix("\ufeff")
+            text = data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{path} cannot be read as {encoding}: {error}.") from error
     if text is None or "\0" in text[:10_000]:

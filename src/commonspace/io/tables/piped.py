@@ -1,0 +1,93 @@
+"""Delimited text that arrives through a pipe."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BufferedIOBase
+from pathlib import Path
+
+from commonspace.core.errors import InputError
+from commonspace.io.tables.delimited import parse_delimited
+from commonspace.io.tables.limits import MOST_BYTES, check_size
+from commonspace.io.tables.names import key
+from commonspace.io.tables.sheet import Sheet
+from commonspace.io.tables.text import as_utf8
+
+NAME = Path("standard input")
+_READ_BYTES = 2**20
+_LONGEST_ROW = 2**24  # bytes
+_LINES_WITHOUT_HEADER = 10  # as many as `tail` shows
+_CONTEXT = 50  # earlier lines, by which the spelling of numbers and times is judged
+
+
+def read_whole(stream: BufferedIOBase, encoding: str | None) -> Sheet:
+    data = stream.read(MOST_BYTES + 1)
+    check_size(NAME, len(data))
+    return parse_delimited(NAME, as_utf8(NAME, data, encoding))
+
+
+def _whole_lines(stream: BufferedIOBase, encoding: str | None) -> Iterator[list[bytes]]:
+    """The lines that have arrived, whenever there are any."""
+    rest = b""
+    while data := stream.read1(_READ_BYTES):
+        rest += data
+        if b"\0" in rest[:100]:
+            raise InputError(f"{NAME} is binary or UTF-16. Give the file's name instead.")
+        end = rest.rfind(b"\n") + 1
+        if end and rest.count(b'"', 0, end) % 2 == 0:  # Otherwise a quoted cell is still open.
+            yield as_utf8(NAME, rest[:end], encoding).splitlines(keepends=True)
+            rest = rest[end:]
+        elif len(rest) > _LONGEST_ROW:
+            raise InputError(f"{NAME} has a row that does not end. Is a quote left open?")
+    if rest.strip():
+        yield as_utf8(NAME, rest + b"\n", encoding).splitlines(keepends=True)
+
+
+def _header_end(lines: list[bytes], column: str) -> int | None:
+    """How many lines reach down to the one that names the `column`, and any that lack digits."""
+    for number, line in enumerate(lines):
+        if key(column) in key(line.decode()):
+            rows = (i for i in range(number + 1, len(lines)) if re.search(rb"\d", lines[i]))
+            return next(rows, None)
+    if len(lines) >= _LINES_WITHOUT_HEADER and all(re.search(rb"\d", line) for line in lines[-8:]):
+        raise InputError(
+            f"{NAME} has no header that names the column {column!r}. To follow a file from its "
+            "header on, use: tail -n +1 -f FILE"
+        )
+    return None
+
+
+def sheets_of(
+    stream: BufferedIOBase, encoding: str | None, column: str
+) -> Iterator[tuple[Sheet, int]]:
+    """A sheet whenever rows arrive, and how many of its first rows an earlier sheet had too.
+
+    The header is the line that names the `column`. Rows keep their numbers in the whole input.
+    """
+    head: list[bytes] = []
+    body: list[bytes] = []
+    n_dropped, last_row = 0, 0
+    for lines in _whole_lines(stream, encoding):
+        body += lines
+        if not head:
+            # Without a header, the columns are named by numbers.
+            if (end := 0 if column.isdigit() else _header_end(body, column)) is None:
+                continue
+            head, body = [b"", *body[:end]], body[end:]
+        try:
+            sheet = parse_delimited(NAME, b"".join(head + body))
+        except InputError as error:
+            raise InputError(_renumbered(str(error), n_dropped)) from error
+        cells = sheet.cells.set_axis(sheet.cells.index + n_dropped)
+        if len(cells) and cells.index[-1] > last_row:
+            yield replace(sheet, cells=cells), int((cells.index <= last_row).sum())
+            last_row = cells.index[-1]
+            # The context starts with a row, and never within a quoted cell.
+            surplus = sheet.cells.index[-_CONTEXT:][0] - len(head)
+            body, n_dropped = body[surplus:], n_dropped + surplus
+    if not last_row:
+        raise InputError(f"{NAME} has no rows of data below a header that names {column!r}.")
+
+
+def _renumbered(message: str, offset: int) -> str:
+    return re.sub(r"(row|line) (\d+)", lambda m: f"{m[1]} {int(m[2]) + offset}", message, count=1)
