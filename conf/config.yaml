@@ -15,6 +15,10 @@ data_dir: data
 tracking: ${oc.env:MLFLOW_TRACKING_URI,sqlite:///mlflow.db} # null turns MLflow off
 
 hydra:
+  run:
+    dir: ${new_folder:outputs}
+  sweep:
+    dir: ${new_folder:multirun}
   job_logging:
     root:
       level: WARNING

@@ -4,6 +4,8 @@ defaults:
 name: peers
 _target_: commonspace.studies.detector.baselines.Peer
 scale: true
+separately: [variant]
+contamination: ${oc.select:protocol.rejected_shares,null}
 variant: all
 variants:
   oneclasssvm: { model: oneclasssvm, most_rows: 4000 }

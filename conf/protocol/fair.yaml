@@ -10,3 +10,4 @@ separately: []
 standardize: [true, false]
 boundary: ellipsoid
 budget: 128 # The size of the smallest grid, SVDD's, so that every method gets the same.
+rejected_shares: [0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3] # The detectors' thresholds.

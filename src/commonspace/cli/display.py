@@ -68,6 +68,7 @@ def show(result: Result) -> None:
         models = rows.drop_duplicates([*varying, "split"]).reset_index(drop=True)
         settings = pd.DataFrame([json.loads(text) for text in models["settings"]])
         tried = pd.DataFrame([candidate.parameters for candidate in study.candidates])
+        settings = settings.drop(columns=list(LABELS), errors="ignore")
         searched = [name for name in settings if tried[name].astype(str).nunique() > 1]
         free = [label for label in LABELS if label not in study.separately and any(rows[label])]
         columns = models[[*varying, "split", *free]], settings[searched]

@@ -18,7 +18,7 @@ from commonspace.detection.detector import Detector
 from commonspace.detection.model import RowModel
 from commonspace.detection.monitor import MOST_SENSORS, Monitor
 from commonspace.detection.series.model import KEPT_ROWS, shows_order
-from commonspace.io.models.archive import load, save
+from commonspace.io.models.archive import save
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.sheet import listed
 
@@ -94,8 +94,9 @@ def fit(
 
 def update(model: Path, sources: Sources, output: Path) -> None:
     check_outputs({"model": output}, sources.paths())
-    reader = Reader.of(load(model), model, sources.reading)
-    detector = reader.detector
+    reader = Reader.of(model, sources.reading)
+    if not isinstance(detector := reader.model, Detector):
+        raise InputError(f"{model} holds a {type(detector).__name__}, and no Detector or Monitor.")
     if not isinstance(detector.model_, RowModel):
         raise InputError(f"{model}: {Detector.NEEDS_NEW_FIT}")
     n_earlier = detector.model_.sample.n_seen

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from commonspace.core.estimator import Estimator
 from commonspace.detection.detector import Detector
 from commonspace.io.tables.names import key
 from commonspace.io.tables.numbers import cleaned
@@ -47,21 +48,21 @@ def training_frame(
     return pd.DataFrame(columns, copy=False)
 
 
-def scoring_frame(selection: Selection, detector: Detector) -> pd.DataFrame:
-    """The detector's columns, of those views that the `selection` has."""
-    known, typical = detector.model_.categories, detector.model_.typical_values()
+def scoring_frame(selection: Selection, model: Estimator) -> pd.DataFrame:
+    """The model's columns, of those views that the `selection` has."""
+    known, typical = {}, {}
+    if isinstance(model, Detector):
+        known, typical = model.model_.categories, model.model_.typical_values()
     columns: dict[str, np.ndarray | pd.Categorical] = {}
-    for view, positions in zip(
-        map(str, detector.views_.names), detector.views_.columns, strict=True
-    ):
+    for view, positions in zip(map(str, model.views_.names), model.views_.columns, strict=True):
         if view not in selection.columns:
             continue
         categories = {}
         for name, position in zip(selection.columns[view], positions.tolist(), strict=True):
             if position in known:
                 categories[name] = known[position]
-            else:
+            elif position in typical:
                 selection.check_scale(view, name, typical[position])
-        titles = detector.feature_names_in_[positions]
+        titles = model.feature_names_in_[positions]
         columns |= dict(zip(titles, _columns(selection, view, categories), strict=True))
     return pd.DataFrame(columns, copy=False)

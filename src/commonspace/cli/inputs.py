@@ -4,33 +4,63 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from commonspace.cli.arguments import files_of, read, view_files
 from commonspace.cli.frames import scoring_frame
 from commonspace.cli.matching import match_files
 from commonspace.cli.recording import Recording
 from commonspace.core.errors import InputError
-from commonspace.detection.detector import Detector
+from commonspace.io.models.archive import load
 from commonspace.io.tables.formats import Options
-from commonspace.io.tables.selection import Selection
-from commonspace.io.tables.sheet import Sheet
+from commonspace.io.tables.selection import Selection, measurements_of
+from commonspace.io.tables.sheet import Sheet, listed
 
 
 @dataclass(frozen=True)
 class Reader:
-    detector: Detector
+    model: Any  # a fitted estimator of ours
     reading: Options
 
     @classmethod
-    def of(cls, model: object, path: Path, reading: Options) -> Self:
-        if not isinstance(model, Detector) or not hasattr(model, "feature_names_in_"):
-            raise InputError(f"{path} is no Detector or Monitor that was fitted on named columns.")
+    def of(cls, path: Path, reading: Options) -> Self:
+        model = load(path)
+        if not model.__sklearn_is_fitted__():
+            raise InputError(f"{path} holds a {type(model).__name__} that was never fitted.")
         return cls(model, reading)
+
+    @property
+    def _has_names(self) -> bool:
+        return hasattr(self.model, "feature_names_in_")
+
+    def _in_order(self, sheet: Sheet) -> Sheet:
+        """Where the model or the file has no names for its columns, their order must tell."""
+        if self._has_names and not all(map(str.isdigit, sheet.names)):
+            return sheet
+        own = measurements_of(sheet, (), self.reading)
+        if self._has_names:
+            names = list(self.model.feature_names_in_)
+            if sheet.has(names[0]) or len(own) != len(names):
+                return sheet
+            cells = sheet.cells.rename(columns=dict(zip(own, names, strict=True)))
+            sheet = replace(sheet, cells=cells)
+        elif len(own) == self.model.n_features_in_:
+            self.model.feature_names_in_ = np.array(own, object)
+        else:
+            raise InputError(
+                f"The model was fitted on {self.model.n_features_in_} columns without names, but "
+                f"{sheet.path} has {len(own)} of measurements: {listed(own, 10)}."
+            )
+        note = f"{sheet.path}: its measurements are taken as the model's columns, in their order."
+        return replace(sheet, notes=(*sheet.notes, note))
 
     @cached_property
     def columns(self) -> dict[str, list[str]]:
-        views, names = self.detector.views_, self.detector.feature_names_in_
+        if not self._has_names:
+            raise InputError("The model was fitted on columns without names, so it needs one file.")
+        views, names = self.model.views_, self.model.feature_names_in_
         return {str(v): list(names[own]) for v, own in zip(views.names, views.columns, strict=True)}
 
     @property
@@ -47,7 +77,7 @@ class Reader:
         files = files_of(paths)
         if not files or views:
             return [self._of_views(view_files(files, views))]
-        first = read(files[0], self.reading)
+        first = self._in_order(read(files[0], self.reading))
         has_all = all(first.has(name) for own in self.columns.values() for name in own)
         could_be_views = len(files) == len(self.columns) > 1 and files == list(paths)
         if not has_all and (self._is_from_view_files or could_be_views):
@@ -57,14 +87,13 @@ class Reader:
             if len(files) == len(self.columns) and set(named) != set(self.columns):
                 named = match_files(files, list(self.columns))
             return [self._of_views(named)]
-        return [self.whole(first), *(self.whole(read(file, self.reading)) for file in files[1:])]
+        others = (self._in_order(read(file, self.reading)) for file in files[1:])
+        return [self.whole(first), *map(self.whole, others)]
 
     def whole(self, sheet: Sheet) -> Recording:
         """From a sheet that holds every view."""
         selection = Selection(dict.fromkeys(self.columns, sheet), self.columns, self.reading)
-        return self._complete(
-            Recording.of(selection, partial(scoring_frame, detector=self.detector))
-        )
+        return self._complete(Recording.of(selection, partial(scoring_frame, model=self.model)))
 
     def _of_views(self, paths: dict[str, Path]) -> Recording:
         columns = self.columns
@@ -75,10 +104,10 @@ class Reader:
         if self._is_from_view_files:
             columns = {v: [c.removeprefix(f"{v}/") for c in columns[v]] for v in columns}
         sheets = {view: read(paths[view], self.reading) for view in columns}
-        make_frame = partial(scoring_frame, detector=self.detector)
+        make_frame = partial(scoring_frame, model=self.model)
         return self._complete(Recording.of_views(sheets, columns, self.reading, make_frame))
 
     def _complete(self, recording: Recording) -> Recording:
         """With the model's columns in its order. Those that are in no view are empty."""
         table = recording.table.loc[:, ~recording.table.columns.duplicated()]
-        return replace(recording, table=table.reindex(columns=self.detector.feature_names_in_))
+        return replace(recording, table=table.reindex(columns=self.model.feature_names_in_))

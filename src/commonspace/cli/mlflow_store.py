@@ -1,5 +1,7 @@
 """Writing runs to an MLflow store. This is the only module that imports MLflow."""
 
+import getpass
+import itertools
 import logging
 import os
 import sqlite3
@@ -7,13 +9,20 @@ import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from commonspace.experiments.pieces import fingerprint
 
+MODEL = "model"
+"""The folder of a run's artifacts that holds its model."""
+
+_LONGEST_VALUE = 6000  # characters
 _TRAINING_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 
 
@@ -27,6 +36,7 @@ class Run:
     metrics: Sequence[tuple[str, float, int]]  # name, value and step, with the steps in order
     artifacts: Mapping[str, str] = field(default_factory=dict)  # each file's text
     children: Sequence["Run"] = ()
+    model: Path | None = None  # a saved estimator
 
 
 class Store:
@@ -41,19 +51,35 @@ class Store:
         if uri.startswith("sqlite:///"):
             self._database = Path(uri.removeprefix("sqlite:///")).resolve()
             uri = f"sqlite:///{self._database}"
-        self._entities = mlflow.entities
-        self.client = mlflow.MlflowClient(uri)
+            self._database.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(f"{self._database}.lock") if self._database else nullcontext()
+        self._mlflow = mlflow
+        with self.alone():  # Opening a new store creates its tables.
+            self.client = mlflow.MlflowClient(uri)
+
+    def alone(self) -> AbstractContextManager[object]:
+        """Keep other processes out of a store that is a file. A server sees to that itself."""
+        return self._lock
 
     def experiment(self, name: str) -> str:
-        """The id of the experiment with this name, which is created if need be."""
-        if (experiment := self.client.get_experiment_by_name(name)) is None:
+        """The id of the experiment with this name, which is created if need be.
+
+        A deleted one stays deleted but keeps its name, so the next is called "name (2)".
+        """
+        titles = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
+        with self.alone():
+            while experiment := self.client.get_experiment_by_name(title := next(titles)):
+                if experiment.lifecycle_stage == "active":
+                    return str(experiment.experiment_id)
             folder = None
             if self._database:
-                folder = (self._database.with_name("mlartifacts") / fingerprint(name)[:12]).as_uri()
-            return self.client.create_experiment(name, folder, _TRAINING_RUNS)
-        if experiment.lifecycle_stage != "active":
-            self.client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
+                folder = (
+                    self._database.with_name("mlartifacts") / fingerprint(title)[:12]
+                ).as_uri()
+            return str(self.client.create_experiment(title, folder, _TRAINING_RUNS))
+
+    def name_of(self, experiment: str) -> str:
+        return str(self.client.get_experiment(experiment).name)
 
     def search(self, experiment: str, condition: str) -> list[Any]:
         """All the runs that meet the condition, however many pages they take."""
@@ -74,18 +100,43 @@ class Store:
             with tempfile.TemporaryDirectory() as folder:
                 for name, text in run.artifacts.items():
                     Path(folder, name).write_text(text, encoding="utf-8", newline="")
+                if run.model:
+                    self._save_model(run.model, Path(folder, MODEL))
                 self.client.log_artifacts(run_id, folder)
             self.client.set_terminated(run_id)
 
+    def _save_model(self, file: Path, folder: Path) -> None:
+        # The package index has no commonspace of ours, so the model must not ask for one.
+        self._mlflow.pyfunc.save_model(
+            folder,
+            loader_module="commonspace.io.models.pyfunc",
+            data_path=str(file),
+            pip_requirements=[],
+        )
+
     def _create(self, experiment: str, run: Run, nesting: Mapping[str, str]) -> str:
-        client, entities, now = self.client, self._entities, _now()
-        run_id = client.create_run(experiment, now, {**run.tags, **nesting}, run.name).info.run_id
+        client, entities, now = self.client, self._mlflow.entities, _now()
+        run_id = client.create_run(
+            experiment, now, {**run.tags, **nesting, "mlflow.user": _user()}, run.name
+        ).info.run_id
         metrics = [entities.Metric(name, value, now, step) for name, value, step in run.metrics]
-        parameters = [entities.Param(name, str(value)) for name, value in run.parameters.items()]
+        parameters = [
+            entities.Param(name, str(value)[:_LONGEST_VALUE])
+            for name, value in run.parameters.items()
+        ]
         client.log_batch(run_id, metrics, parameters)
         for child in run.children:
             client.set_terminated(self._create(experiment, child, {"mlflow.parentRunId": run_id}))
         return run_id
+
+
+@cache
+def _user() -> str:
+    """The name that the person logs in to a server with, or else to this machine."""
+    try:
+        return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a number with no name.
+        return "unknown"
 
 
 def _now() -> int:
@@ -110,7 +161,7 @@ def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run])
             "name": run.name,
             "experiment_id": int(experiment),
             "artifact_uri": f"{location}/{run_id}/artifacts",
-            "user_id": "unknown",
+            "user_id": _user(),
             "source_type": "UNKNOWN",
             "lifecycle_stage": "active",
             "status": "FINISHED" if parent else "RUNNING",
@@ -118,11 +169,15 @@ def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run])
             "end_time": now if parent else None,
         }
         insert("runs", ", ".join(about), [tuple(about.values())])
-        tags = {**run.tags, "mlflow.runName": run.name}
+        tags = {**run.tags, "mlflow.runName": run.name, "mlflow.user": _user()}
         if parent:
             tags["mlflow.parentRunId"] = parent
         for table, pairs in ("tags", tags), ("params", run.parameters):
-            insert(table, "run_uuid, key, value", [(run_id, k, str(v)) for k, v in pairs.items()])
+            insert(
+                table,
+                "run_uuid, key, value",
+                [(run_id, k, str(v)[:_LONGEST_VALUE]) for k, v in pairs.items()],
+            )
         for table in "metrics", "latest_metrics":  # In the second, a later step replaces the last.
             rows = [(run_id, *metric, now, False) for metric in run.metrics]
             insert(table, "run_uuid, key, value, step, timestamp, is_nan", rows)

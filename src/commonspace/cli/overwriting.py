@@ -8,10 +8,9 @@ from pathlib import Path
 from commonspace.core.errors import InputError
 from commonspace.io.outputs import STANDARD, check_format, header_of
 
-_COLUMNS = {
-    "scores": {"score", "p_value", "alarm"},
-    "incidents": {"start", "end", "sensor", "kind"},
-    "labels": {"predicted"},
+_COLUMNS = {  # Each kind of table has one of these sets.
+    "scores": [{"score", "p_value", "alarm"}, {"predicted"}, {"component_1"}],
+    "incidents": [{"start", "end", "sensor", "kind"}],
 }
 _REPORT_MARKS = (b'<meta name="generator" content="commonspace">', b"<title>Alarms in ")
 
@@ -26,7 +25,8 @@ def _holds(path: Path, kind: str) -> bool:
         with path.open("rb") as file:
             opening = file.read(1000)
         return any(mark in opening for mark in _REPORT_MARKS)
-    return _COLUMNS[kind] <= set(re.findall(r"\w+", header_of(path)))
+    names = set(re.findall(r"\w+", header_of(path)))
+    return any(columns <= names for columns in _COLUMNS[kind])
 
 
 def _would_overwrite(output: Path, other: Path) -> bool:

@@ -99,6 +99,10 @@ class Recording:
 
     def faults(self, labels: str) -> np.ndarray:
         """Which rows are faulty, by an option `COLUMN` or `COLUMN=NORMAL`."""
+        return faulty_rows(*self.labels(labels))
+
+    def labels(self, labels: str) -> tuple[pd.Series, str | None]:
+        """The column that such an option names, and its `NORMAL`."""
         columns = {key(str(name)): name for name in self.carried}
         name, _, normal = (labels, "", "") if key(labels) in columns else labels.rpartition("=")
         if key(name) not in columns:
@@ -106,7 +110,7 @@ class Recording:
                 f"{self.source} has no column of labels {name or labels!r}. Beside the sensors, it "
                 f"has: {listed(list(map(repr, self.carried))) or 'nothing'}."
             )
-        return faulty_rows(self.carried[columns[key(name)]], normal or None)
+        return self.carried[columns[key(name)]], normal or None
 
 
 def instants(clock: Clock) -> pd.DatetimeIndex:

@@ -1,64 +1,82 @@
 """What `python -m run` does. Heavy libraries load only once the config is known to be good."""
 
 import argparse
+import itertools
 import sys
+import time
+import traceback
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
-from omegaconf import DictConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 
-from commonspace.cli.overrides import quoted
+from commonspace.cli.overrides import quoted, values_set
 from commonspace.core.errors import InputError
 from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
 
+INTERRUPTED = "Interrupted. Repeat the command to go on from where the search stopped."
 
-def run_experiment(config: dict[str, Any], output: Path) -> None:
-    """Run one study: print it, write it to `output` and record it in MLflow."""
-    from commonspace.cli.display import show
-    from commonspace.cli.mlflow_store import Store
-    from commonspace.cli.progress import showing_progress
-    from commonspace.cli.tracking import entries_of, log
-    from commonspace.datasets.catalogue import load_dataset
-    from commonspace.experiments.pieces import Pieces
-    from commonspace.experiments.runner import run_studies
-    from commonspace.experiments.study import Study
-    from commonspace.experiments.workers import Workers
-    from commonspace.io.atomic import write_csv
 
-    folder = Path(config["data_dir"])
-    study = Study.of(config, load_dataset(config["dataset"], folder))
-    store = Pieces(folder / "pieces")
-    # Opening MLflow takes seconds, which the search can hide.
-    opening = ThreadPoolExecutor(1)
-    mlflow = opening.submit(Store, config["tracking"]) if config["tracking"] else None
-    opening.shutdown(wait=False)
-    with showing_progress() as progress:
-        [result] = run_studies([study], Workers.of(config, progress), store)
-    show(result)
-    write_csv(result.summary(), output / "scores.csv")
-    write_csv(result.rows, output / "splits.csv")
-    shown = output.relative_to(Path.cwd()) if output.is_relative_to(Path.cwd()) else output
-    print(f"\nWrote {shown / 'scores.csv'} and splits.csv")
-    if mlflow:
+@dataclass
+class _Sweep:
+    finished: list[Path] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+_sweep = _Sweep()  # Hydra hands nothing back from its jobs.
+
+
+@cache
+def _new_folder(top: str) -> str:
+    """Claim `top/<date>/<time>`, with a number if another run began in the same second."""
+    stem = time.strftime(f"{top}/%Y-%m-%d/%H-%M-%S")
+    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    while True:
         try:
-            log(mlflow.result(), entries_of(result))
-        except Exception as error:  # Each kind of store has errors of its own.
-            raise InputError(f"MLflow could not record the run: {error}") from error
-        print(f"Logged to the MLflow experiment {study.data.name!r}")
-    store.discard()
+            Path(name := next(names)).mkdir(parents=True)
+        except FileExistsError:
+            continue
+        return name
 
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def _run(config: DictConfig) -> None:
+    from commonspace.cli.job import run_job
+
+    job = HydraConfig.get()
+    output = Path(job.runtime.output_dir)
+    if output.is_relative_to(Path.cwd()):
+        output = output.relative_to(Path.cwd())
     try:
-        run_experiment(resolved(config), Path(HydraConfig.get().runtime.output_dir))
-    except (ValueError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        run_job(resolved(config), values_set(job.overrides.task, config), output)
+    except Exception as error:
+        is_explained = isinstance(error, ValueError | OSError)
+        message = str(error) if is_explained else f"{type(error).__name__}: {error}"
+        if not is_explained:  # It is a fault in someone's code, who needs to see where.
+            traceback.print_exc()
+        if job.mode != RunMode.MULTIRUN:
+            sys.exit(f"Error: {message}")
+        print(f"Error: {message}", file=sys.stderr)
+        choices = (own for own in job.overrides.task if not own.startswith("tracking="))
+        _sweep.failures.append(f"#{job.job.num} {' '.join(choices)}: {message}")
+    if job.mode == RunMode.MULTIRUN and (output / "scores.csv").exists():
+        _sweep.finished.append(output)
+
+
+def _close_sweep() -> None:
+    if len(_sweep.finished) > 1:
+        from commonspace.cli.comparing import print_table
+
+        print_table(_sweep.finished)
+        print(f"For tests, LaTeX and a figure: commonspace compare {_sweep.finished[0].parent}")
+    if _sweep.failures:
+        sys.exit("\n  ".join([f"\n{len(_sweep.failures)} job(s) failed:", *_sweep.failures]))
 
 
 def main() -> None:
@@ -73,4 +91,11 @@ def main() -> None:
     if sys.version_info >= (3, 14):
         # There argparse checks help texts as they are added, and Hydra's lazy one fails.
         argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
-    _run()
+    OmegaConf.register_new_resolver("new_folder", _new_folder, replace=True)
+    try:
+        _run()
+        _close_sweep()
+    except KeyboardInterrupt:
+        warnings.simplefilter("ignore")  # Joblib would list the jobs that were cut off.
+        print(f"\n{INTERRUPTED}", file=sys.stderr)
+        sys.exit(130)

@@ -14,19 +14,20 @@ from commonspace.cli.arguments import is_piped, parse_view_options
 from commonspace.cli.inputs import Reader
 from commonspace.cli.judging import beside, judge, worst_first
 from commonspace.cli.overwriting import check_outputs
+from commonspace.cli.predicting import Tally, predict
 from commonspace.cli.recording import Recording, joined, step_of
 from commonspace.cli.scored import Scored
 from commonspace.cli.steps import showing_steps
-from commonspace.cli.streaming import score_arrivals
+from commonspace.cli.streaming import arrivals, score_arrivals
 from commonspace.cli.summary import Summary
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.monitor import Monitor
 from commonspace.detection.series.outcome import outcome
 from commonspace.io.atomic import atomic
-from commonspace.io.models.archive import load
 from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
 from commonspace.io.tables.formats import Options
+from commonspace.io.tables.sheet import listed
 
 _OTHER_RATE = 2  # times as fast or as slow as in training
 
@@ -99,7 +100,7 @@ def _score_recordings(
     whole, found = joined([ordered[number] for number in order]), worst_first(pd.concat(incidents))
     summary.incidents = found.drop(columns=["first", "last"])
     scored = Scored(
-        whole.source,
+        listed([Path(name).name for own in ordered for name in own.source.split(", ")], 3),
         summary.detector,
         whole.timed_table,
         pd.concat([scores[number] for number in order], ignore_index=True),
@@ -128,23 +129,33 @@ def score(
     labels: str | None,
     outputs: Outputs,
 ) -> int:
-    """Returns the number of incidents."""
+    """Returns the number of incidents, or of the rows that a one-class model rejects."""
     views = parse_view_options(options)
     paths = [*files, *map(Path, views.values())]
     check_outputs(outputs.by_kind(), [model, *paths])
     if is_piped(paths) and outputs.report:
         raise InputError("A report needs all the rows at once. Give it a file, and not -.")
-    reader = Reader.of(load(model), model, reading)
+    reader = Reader.of(model, reading)
+    if not isinstance(reader.model, Detector):
+        if rate is not None or outputs.incidents or outputs.report:
+            raise InputError(
+                f"{model} holds a {type(reader.model).__name__}, which only labels rows. Incidents, "
+                "reports and a false-alarm rate need a model from commonspace fit."
+            )
+        parts = arrivals(reader) if is_piped(paths) else reader.recordings(files, views)
+        tally = predict(reader.model, parts, labels, outputs.scores)
+        _tell(tally, outputs)
+        return tally.rejected
     if rate is not None:
-        reader.detector.false_alarm_rate = rate
-    reader.detector.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
+        reader.model.false_alarm_rate = rate
+    reader.model.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
 
     with ExitStack() as writing:  # No file appears unless all are complete.
         write = writing.enter_context(table_writer(outputs.scores)) if outputs.scores else None
         if is_piped(paths):
             summary = score_arrivals(reader, labels, write)
         else:
-            step, summary = writing.enter_context(showing_steps()), Summary(reader.detector)
+            step, summary = writing.enter_context(showing_steps()), Summary(reader.model)
             step("Reading")
             recordings = _compacted(reader.recordings(files, views))
             if outputs.scores:
@@ -171,7 +182,7 @@ def _write_report(scored: Scored, path: Path, writing: ExitStack) -> None:
         writing.enter_context(atomic(path)).write_bytes(page)
 
 
-def _tell(summary: Summary, outputs: Outputs) -> None:
+def _tell(summary: Summary | Tally, outputs: Outputs) -> None:
     paths = [path for path in outputs.by_kind().values() if path]
     stream = sys.stderr if STANDARD in paths else sys.stdout
     if outputs.as_json:

@@ -70,7 +70,7 @@ def _continues(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return bool(is_alike and new["first"] <= old["last"] and old["first"] <= new["last"])
 
 
-def _arrivals(reader: Reader) -> Iterator[Recording]:
+def arrivals(reader: Reader) -> Iterator[Recording]:
     """Ctrl-C and a request to terminate both end the input, so that the summary is still given."""
     stream, is_stopped = cast(BufferedIOBase, sys.stdin.buffer), False
     is_waiting = True
@@ -96,10 +96,10 @@ def _arrivals(reader: Reader) -> Iterator[Recording]:
 
 
 def score_arrivals(reader: Reader, labels: str | None, write: Write | None) -> Summary:
-    detector = reader.detector
+    detector = reader.model
     summary, windows, faults = Summary(detector), Windows(detector), []
     stream = detector.stream() if isinstance(detector, Monitor) else None
-    for rows in _arrivals(reader):
+    for rows in arrivals(reader):
         table = rows.timed_table
         assessed = stream.assess(table) if stream else assess_rows(detector, table)
         scores = scores_table(detector, table, assessed)

@@ -7,8 +7,8 @@ and its search as an artifact. The model selected on each split is a run nested 
 import json
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from commonspace.cli.mlflow_store import Run, Store
+from commonspace.cli.mlflow_store import MODEL, Run, Store
+from commonspace.cli.overrides import as_text
+from commonspace.cli.record import values_tried
+from commonspace.cli.selected import Selected
 from commonspace.experiments.pieces import fingerprint
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import LABELS
 from commonspace.experiments.task import Task
+
+_LONGEST_TITLE = 230  # MLflow takes 250 characters, and a split adds some.
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,9 @@ class Entry:
     data_sha256: str
     search: str | None  # every candidate's cross-validated scores, as CSV
     setup: Any = None  # what else tells it from an entry with the same names
+    overrides: Mapping[str, str] = field(default_factory=dict)  # the values that were set by hand
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)  # each parameter's values
+    selected: Selected | None = None  # if the run's best setting is one of this row's
 
     @property
     def identity(self) -> str:
@@ -46,9 +54,11 @@ class Entry:
         return fingerprint(self.data_sha256, self.rows[repeatable].to_numpy().tolist())
 
 
-def entries_of(result: Result) -> Iterator[Entry]:
+def entries_of(
+    result: Result, overrides: Mapping[str, str] | None = None, selected: Selected | None = None
+) -> Iterator[Entry]:
     """The entries of a study that was run by hand. They are told apart by all that it tried."""
-    study = result.study
+    study, best = result.study, result.best()
     for (cell, search), members in zip(result.searches(), study.cells().values(), strict=True):
         rows = result.rows[(result.rows[list(cell)] == list(cell.values())).all(axis=1)]
         names = cell | {"grid": study.config["grid"]["name"], "seed": study.config["seed"]}
@@ -59,7 +69,10 @@ def entries_of(result: Result) -> Iterator[Entry]:
             rows,
             checksum,
             search.to_csv(index=False) if study.splits[0].folds else None,
-            (checksum, study.config["protocol"], candidates),
+            (checksum, study.config["protocol"], study.config["method"], candidates),
+            overrides or {},
+            values_tried(candidates),
+            selected if best and best[0] in candidates else None,
         )
 
 
@@ -72,20 +85,33 @@ def log(store: Store, entries: Iterable[Entry]) -> int:
     by_data_set, count = defaultdict(list), 0
     for entry in entries:
         by_data_set[entry.names["dataset"]].append(entry)
-    for name, own in by_data_set.items():
-        experiment = store.experiment(name)
-        known = {
-            run.data.tags.get("identity"): run
-            for run in store.search(experiment, "tags.level = 'mean'")
-        }
-        new = [entry for entry in own if not _records(known.get(entry.identity), entry)]
-        for entry in new:
-            if entry.identity in known:
-                for run in store.search(experiment, f"tags.identity = '{entry.identity}'"):
-                    store.client.set_tag(run.info.run_id, "level", "superseded")
-        store.add(experiment, list(map(_run, new)))
-        count += len(new)
+    with store.alone():
+        for name, own in by_data_set.items():
+            experiment = store.experiment(name)
+            known = _current(store, experiment)
+            new = [entry for entry in own if not _records(known.get(entry.identity), entry)]
+            for entry in new:
+                if entry.identity in known:
+                    for run in store.search(experiment, f"tags.identity = '{entry.identity}'"):
+                        store.client.set_tag(run.info.run_id, "level", "superseded")
+            store.add(experiment, list(map(_run, new)))
+            count += len(new)
     return count
+
+
+def _current(store: Store, experiment: str) -> dict[str, Any]:
+    """The runs of means that are not superseded, by their identity."""
+    runs = store.search(experiment, "tags.level = 'mean'")
+    return {run.data.tags.get("identity"): run for run in runs}
+
+
+def model_address(store: Store, entries: Sequence[Entry]) -> str | None:
+    """What `mlflow.pyfunc.load_model` takes for the selected model, once it is logged."""
+    for entry in entries:
+        if entry.selected and entry.selected.file:
+            run = _current(store, store.experiment(entry.names["dataset"]))[entry.identity]
+            return f"runs:/{run.info.run_id}/{MODEL}"
+    return None
 
 
 def _records(run: Any, entry: Entry) -> bool:
@@ -118,6 +144,8 @@ def _run(entry: Entry) -> Run:
     title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
     if names["protocol"] != "published":
         title += f" ({names['protocol']})"
+    title += "".join(f" {key.rpartition('.')[2]}={text}" for key, text in entry.overrides.items())
+    title, names = title[:_LONGEST_TITLE], {**names, **entry.overrides}
     tags = {
         "identity": entry.identity,
         "content": entry.content,
@@ -126,13 +154,14 @@ def _run(entry: Entry) -> Run:
     }
     measured = rows.drop(columns=["split", *entry.task.keys]).select_dtypes("number")
     values, splits = measured.to_numpy(float), rows["split"].to_numpy()
-    records, children = rows.to_dict("records"), []
+    records, children, settings = rows.to_dict("records"), [], []
     steps = np.zeros(len(rows), int)
     for split in np.unique(splits).tolist():
         own = np.flatnonzero(splits == split)
         steps[own], first = range(len(own)), records[own[0]]
         chosen = {label: first[label] for label in LABELS if first[label]}
-        chosen |= json.loads(first["settings"]) | {"split": split, **names}
+        settings.append(json.loads(first["settings"]))
+        chosen = settings[-1] | chosen | {"split": split, **names}
         metrics = _metrics(measured, values[own])
         children.append(Run(f"{title}, split {split}", tags | {"level": "split"}, chosen, metrics))
 
@@ -143,4 +172,20 @@ def _run(entry: Entry) -> Run:
     artifacts = {"selected.csv": rows.to_csv(index=False)}
     if entry.search:
         artifacts["search.csv"] = entry.search
-    return Run(title, tags | {"level": "mean"}, names, metrics, artifacts, children)
+    parameters = {f"grid.{name}": as_text(values) for name, values in entry.grid.items()}
+    parameters |= _chosen(settings) | names
+    model = None
+    if entry.selected:
+        best, model = entry.selected.parameters, entry.selected.file
+        parameters |= {f"selected.{key}": as_text(best[key]) for key in best if key != "views"}
+    return Run(title, tags | {"level": "mean"}, parameters, metrics, artifacts, children, model)
+
+
+def _chosen(settings: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """Each parameter's value on every split, or just once if they all chose the same."""
+    chosen = {}
+    for name in dict.fromkeys(name for setting in settings for name in setting):
+        values = [setting.get(name) for setting in settings]
+        is_same = all(value == values[0] for value in values)
+        chosen[f"chosen.{name}"] = as_text(values[0] if is_same else values)
+    return chosen

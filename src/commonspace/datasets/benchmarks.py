@@ -22,7 +22,8 @@ def breast_cancer() -> Dataset:
     """Ten measurements of cell nuclei: their mean, standard error and worst value."""
     data = load_breast_cancer()
     views = dict(zip(("mean", "error", "worst"), np.hsplit(data.data, 3), strict=True))
-    return Dataset.of(views, data.target_names[data.target])
+    rows = Dataset.of(views, data.target_names[data.target])
+    return replace(rows, names=tuple(data.feature_names.tolist()))
 
 
 def robot(*paths: Path) -> Dataset:

@@ -36,6 +36,7 @@ class Dataset:
     name: str = ""
     target: tuple[str, ...] = ()  # the labels that one-class methods describe
     joined: tuple[int, ...] = ()  # the views' widths before they were concatenated
+    names: tuple[str, ...] = ()  # of the columns, if the source has any
 
     @classmethod
     def of(
@@ -45,6 +46,18 @@ class Dataset:
         y = np.asarray(y).astype(str)
         origin = np.full(len(y), "all") if parts is None else np.asarray(parts, dtype=str)
         return cls(np.ascontiguousarray(X, float), y, dict(zip(views, widths, strict=True)), origin)
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        """Each view's column names: the source's, or else those such as `force_1`."""
+        if not self.names:
+            return {v: [f"{v}_{j + 1}" for j in range(width)] for v, width in self.views.items()}
+        names = iter(self.names)
+        return {view: [next(names) for _ in range(width)] for view, width in self.views.items()}
+
+    def _names_of(self, views: Sequence[str]) -> tuple[str, ...]:
+        columns = self.columns
+        return tuple(name for view in views for name in columns[view])
 
     @property
     def is_target(self) -> np.ndarray:
@@ -86,27 +99,35 @@ class Dataset:
 
     def with_views(self, names: Sequence[str]) -> Self:
         X = np.hstack([self.view(name) for name in names])
-        return replace(self, X=X, views={name: self.views[name] for name in names})
+        widths = {name: self.views[name] for name in names}
+        return replace(self, X=X, views=widths, names=self._names_of(names))
 
     def flattened(self) -> Self:
         """With each view's image as one long vector."""
         width = int(np.prod(self.X.shape[2:]))
         views = {name: height * width for name, height in self.views.items()}
-        return replace(self, X=self.X.reshape(len(self.X), -1), views=views)
+        return replace(
+            self,
+            X=self.X.reshape(len(self.X), -1),
+            views=views,
+            names=self.names if width == 1 else (),
+        )
 
     def as_modality(self, modality: str) -> Self:
         """These data with `all` views, with them `concatenated`, or with one view alone."""
         if modality == "all":
             return self
         if modality == "concatenated":
-            joined = tuple(self.views.values())
-            return replace(self, views={modality: self.X.shape[1]}, joined=joined)
+            joined, names = tuple(self.views.values()), self._names_of(list(self.views))
+            return replace(self, views={modality: self.X.shape[1]}, joined=joined, names=names)
         return self.with_views([modality])
 
     def save(self, path: Path) -> None:
         """Write the data set. The same data give the same bytes."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        about = json.dumps({"views": self.views, "name": self.name, "target": self.target})
+        about = json.dumps(
+            {"views": self.views, "name": self.name, "target": self.target, "names": self.names}
+        )
         with atomic(path) as scratch:
             np.savez(scratch, X=self.X, y=self.y, parts=self.parts, about=about)
 
@@ -115,4 +136,6 @@ class Dataset:
         with np.load(path) as file:
             about = json.loads(file["about"].item())
             rows = file["X"], file["y"], about["views"], file["parts"]
-            return cls(*rows, about["name"], tuple(about["target"]))
+            return cls(
+                *rows, about["name"], tuple(about["target"]), names=tuple(about.get("names", ()))
+            )

@@ -54,7 +54,10 @@ def from_file(
             )
     for note in selection.notes():
         warnings.warn(note, stacklevel=2)
-    data = replace(Dataset.of(arrays, labels), name=unpacked_name(first.path).stem)
+    # Separate files often use the same column names.
+    titles = [n if path else f"{view}/{n}" for view, own in selection.columns.items() for n in own]
+    data = Dataset.of(arrays, labels)
+    data = replace(data, name=unpacked_name(first.path).stem, names=tuple(titles))
     if in_time_order:
         return data.rows(selection.time_order)
     # A log that has its newest row first gives the same splits as the same log in order.

@@ -36,6 +36,18 @@ class Result:
         groups = self.rows.groupby(keys, sort=False, dropna=False)[list(study.task.metrics)]
         return groups.mean().join(groups.std().add_suffix("_std")).reset_index()
 
+    def best(self) -> tuple[Candidate, float] | None:
+        """The candidate with the best mean cross-validated score over all splits, and that score.
+
+        It is None if there were several and nothing but the test rows to choose by.
+        """
+        candidates, means = self.study.candidates, self.search.scores.mean(axis=1).round(12)
+        if len(candidates) == 1:
+            return candidates[0], np.nan
+        if not self.study.splits[0].folds or np.isnan(means).all():
+            return None
+        return candidates[int(np.nanargmax(means))], float(np.nanmax(means))
+
     def searches(self) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
         """Each cell's names, and its candidates' parameters with their cross-validated scores."""
         study = self.study
@@ -62,8 +74,7 @@ def _test(
             raise
         return _test(task, estimator, others, train, test)
     labels = {label: getattr(candidate, label) for label in LABELS}
-    chosen = {k: v for k, v in candidate.parameters.items() if k not in LABELS}
-    selection = {f"cv_{task.criterion}": score, "settings": json.dumps(chosen)}
+    selection = {f"cv_{task.criterion}": score, "settings": json.dumps(candidate.parameters)}
     return [labels | row | selection for row in rows]
 
 

@@ -19,6 +19,7 @@ RESERVED = (
     "regularizers",
     "scale",
     "vectorise",
+    "separately",
     "needs_time_order",
 )
 

@@ -63,7 +63,7 @@ class Study:
         _check_values(estimator, candidates)
         if method.get("scale"):
             estimator = make_pipeline(StandardScaler(), estimator)
-        if len(_cells(candidates, protocol["separately"])) == len(candidates):  # No choice.
+        if len(_cells(candidates, _separately(config))) == len(candidates):  # No choice.
             protocol = {**protocol, "folds": 0}
         elif not protocol["folds"]:
             raise InputError("Choosing among settings needs protocol.folds of 2 or more.")
@@ -83,7 +83,7 @@ class Study:
     @property
     def separately(self) -> list[str]:
         """The labels whose combinations each get a selection, and a row, of their own."""
-        return list(self.config["protocol"]["separately"])
+        return _separately(self.config)
 
     def cells(self) -> dict[tuple[str, ...], list[int]]:
         """The candidates that compete with each other, by their values of `separately`."""
@@ -92,6 +92,12 @@ class Study:
 
 def task_of(protocol: Mapping[str, Any]) -> Task:
     return _resolve(protocol["task"])(**protocol.get("options", {}))
+
+
+def _separately(config: Mapping[str, Any]) -> list[str]:
+    """A method whose variants are really other methods keeps them apart under any protocol."""
+    labels = [*config["protocol"]["separately"], *config["method"].get("separately", [])]
+    return list(dict.fromkeys(labels))
 
 
 def _cells(candidates: list[Candidate], labels: list[str]) -> dict[tuple[str, ...], list[int]]:

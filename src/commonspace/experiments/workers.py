@@ -1,5 +1,6 @@
 """Running independent jobs on every core, or on a cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from joblib import Parallel, delayed, parallel_config
 from commonspace.core.errors import InputError
 from commonspace.core.threads import one_thread
 from commonspace.experiments.cluster import connect
+from commonspace.experiments.lifeline import follow_parent
 from commonspace.experiments.pieces import code_fingerprint
 from commonspace.experiments.progress import Progress, Silent
 from commonspace.experiments.task import timed
@@ -69,7 +71,8 @@ class Workers:
     @contextmanager
     def _parallel(self) -> Iterator[Parallel]:
         if not self.cluster:
-            yield Parallel(self.count, return_as="generator_unordered", max_nbytes=None)
+            tie = {"initializer": follow_parent, "initargs": (os.getpid(),)}
+            yield Parallel(self.count, return_as="generator_unordered", max_nbytes=None, **tie)
             return
         client = connect(self.cluster, self.count)
         if not client.nthreads():

@@ -84,11 +84,19 @@ def _ecod() -> Any:
 
 
 class Peer(OutlierMixin, BaseEstimator):
-    """The detector called `model`, fitted on at most `most_rows` rows, evenly spread."""
+    """The detector called `model`, fitted on at most `most_rows` rows, evenly spread.
+
+    It rejects the share `contamination` of its training rows, or by default what its library does.
+    """
 
     def __init__(
-        self, model: str = "oneclasssvm", most_rows: int | None = None, random_state: int = 0
+        self,
+        model: str = "oneclasssvm",
+        most_rows: int | None = None,
+        contamination: float | None = None,
+        random_state: int = 0,
     ) -> None:
+        self.contamination = contamination
         self.model = model
         self.most_rows = most_rows
         self.random_state = random_state
@@ -105,12 +113,16 @@ class Peer(OutlierMixin, BaseEstimator):
         }
         if self.most_rows and len(X) > self.most_rows:
             X = X[np.linspace(0, len(X) - 1, self.most_rows).astype(int)]
-        self.model_ = makers[self.model]().fit(X)
+        self.model_, self.offset_ = makers[self.model]().fit(X), 0.0
+        if self.contamination:
+            self.offset_ = np.quantile(self.decision_function(X), self.contamination)
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         scores = self.model_.decision_function(X)
-        return self.model_.threshold_ - scores if hasattr(self.model_, "threshold_") else scores
+        if hasattr(self.model_, "threshold_"):  # PyOD's scores are higher for outliers.
+            scores = self.model_.threshold_ - scores
+        return scores - self.offset_
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return np.where(self.decision_function(X) >= 0, 1, -1)

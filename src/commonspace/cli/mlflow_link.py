@@ -1,0 +1,27 @@
+"""Print the addresses that open MLflow's UI on the runs. `make mlflow` calls this."""
+
+import sys
+
+from commonspace.cli.mlflow_store import Store
+
+
+def links(store: Store, server: str) -> dict[str, str]:
+    """By experiment, the one with the latest run first. The bare address opens on traces."""
+
+    def latest(experiment: str) -> int:
+        runs = store.client.search_runs([experiment], max_results=1)
+        return runs[0].info.start_time if runs else 0
+
+    names = {own.experiment_id: own.name for own in store.client.search_experiments()}
+    starts = {number: start for number in names if (start := latest(number))}
+    return {
+        names[number]: f"{server}/#/experiments/{number}/runs?workflowType=machine_learning"
+        for number in sorted(starts, key=starts.__getitem__, reverse=True)
+    }
+
+
+if __name__ == "__main__":
+    found = links(Store(sys.argv[1]), sys.argv[2])
+    print("Open the runs of a data set:" if found else "There is no run yet. Try: make run")
+    for name, link in found.items():
+        print(f"  {name:<16} {link}")

@@ -1,0 +1,65 @@
+"""The files that a run leaves in its folder."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from commonspace.cli.selected import Selected
+from commonspace.experiments.pieces import fingerprint
+from commonspace.experiments.runner import Result
+from commonspace.experiments.settings import Candidate
+from commonspace.io.atomic import atomic, write_csv
+
+_LOWER_IS_BETTER = ("false_alarms", "false_incidents", "healthy_", "delay", "angle", "_ms", "_mb")
+
+
+def values_tried(candidates: Sequence[Candidate]) -> dict[str, list[Any]]:
+    """The grid: each parameter's values."""
+    tried: dict[str, dict[str, Any]] = {}
+    for candidate in candidates:
+        for name, value in candidate.parameters.items():
+            tried.setdefault(name, {})[repr(value)] = value
+    return {name: list(values.values()) for name, values in tried.items()}
+
+
+def _write_json(content: Mapping[str, Any], path: Path) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8", newline="\n")
+
+
+def write_results(
+    result: Result, overrides: Mapping[str, str], checksum: str, folder: Path
+) -> None:
+    """`checksum` is that of the whole data set, whichever views the method was given."""
+    study = result.study
+    setup = {"grid": study.config["grid"]["name"], "seed": study.config["seed"], **overrides}
+
+    def with_setup(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**setup)
+
+    write_csv(with_setup(result.summary()), folder / "scores.csv")
+    write_csv(with_setup(result.rows), folder / "splits.csv")
+    metrics = study.task.metrics
+    record = study.names | {
+        "seed": study.config["seed"],
+        "criterion": study.task.criterion,
+        "lower_is_better": [m for m in metrics if any(word in m for word in _LOWER_IS_BETTER)],
+        "data_sha256": checksum,
+        "splits_sha256": fingerprint([np.sort(split.test).tolist() for split in study.splits]),
+        "train_rows": float(np.mean([len(split.train) for split in study.splits])),
+        "test_rows": float(np.mean([len(split.test) for split in study.splits])),
+        "separately": study.separately,
+        "keys": study.task.keys,
+        "overrides": overrides,
+        "grid": values_tried(study.candidates),
+    }
+    _write_json(record, folder / "run.json")
+
+
+def write_selected(selected: Selected, folder: Path) -> None:
+    content = {key: value for key, value in vars(selected).items() if key != "file"}
+    _write_json(content, folder / "selected.json")

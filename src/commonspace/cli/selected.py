@@ -1,0 +1,75 @@
+"""The model that a run's search selects, refitted on the whole data set."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.pipeline import Pipeline
+
+import commonspace
+from commonspace.datasets.dataset import Dataset
+from commonspace.experiments.runner import Result
+from commonspace.experiments.task import configured
+from commonspace.io.models.archive import save
+
+FILE = "selected.model"
+
+
+@dataclass(frozen=True)
+class Selected:
+    estimator: str  # the path to import it by
+    parameters: dict[str, Any]  # for its constructor
+    scale: bool  # whether a `StandardScaler` goes before it
+    cv_score: float | None
+    file: Path | None  # None for an estimator that is not one of ours
+
+
+def _absorbing_scaler(model: BaseEstimator) -> BaseEstimator:
+    """A model file holds one estimator, so it has to do a `StandardScaler`'s work itself."""
+    if not isinstance(model, Pipeline):
+        return model
+    if "standardize" in model[-1].get_params():
+        return model[-1].set_params(standardize=True)
+    return model[-1] if isinstance(model[-1], commonspace.Detector) else model
+
+
+def _refit(model: BaseEstimator, data: Dataset) -> None:
+    X: Any = data.X
+    if X.ndim == 2:
+        X = pd.DataFrame(X, columns=[name for own in data.columns.values() for name in own])
+        X = X.loc[:, ~X.columns.duplicated()]  # Two views may share a column.
+    if is_classifier(model):
+        model.fit(X, data.y)
+    elif isinstance(model, commonspace.Monitor):
+        breaks = np.cumsum(~data.is_target) + np.cumsum(data.parts != np.roll(data.parts, 1))
+        model.fit(X[data.is_target], recording=breaks[data.is_target])
+    else:
+        model.fit(X[data.is_target])
+
+
+def select(result: Result, folder: Path) -> Selected | None:
+    """Choose the setting, and save its model in `folder` if it can be saved."""
+    if (best := result.best()) is None:
+        return None
+    study, (candidate, score) = result.study, best
+    data = study.data.flattened() if getattr(study.task, "vectorise", False) else study.data
+    model = _absorbing_scaler(configured(study.estimator, candidate.parameters))
+    is_ours = type(model) is getattr(commonspace, type(model).__name__, None)
+    final = model[-1] if isinstance(model, Pipeline) else model
+    if "views" in final.get_params():
+        is_named = is_ours and data.X.ndim == 2
+        final.set_params(views=data.columns if is_named else list(data.views.values()))
+    named = {"views", "random_state", "standardize", *candidate.parameters}
+    parameters = {key: value for key, value in final.get_params(deep=False).items() if key in named}
+    file = None
+    if is_ours and (is_classifier(model) or data.target):
+        _refit(model, data)
+        save(model, file := folder / FILE)
+    cv_score = None if math.isnan(score) else score
+    return Selected(
+        study.config["method"]["_target_"], parameters, final is not model, cv_score, file
+    )
