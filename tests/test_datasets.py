@@ -1,15 +1,20 @@
 import hashlib
+import io
 import socket
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import scipy.io
+import urllib3
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.caltech import features
-from commonspace.datasets.download import MIRROR, Remote, fetch
+from commonspace.datasets.download import MIRROR, Remote, download, fetch
+from conftest import config_of
 
 CONTENT = b"1,2,3\n" * 1000
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -18,11 +23,19 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        bodies = {"/good": CONTENT, "/cut": CONTENT[:100], "/corrupt": CONTENT[::-1]}
-        self.send_response(200 if self.path in bodies else 404)
-        self.send_header("Content-Length", str(len(CONTENT)))
+        if self.server.refusals:
+            status, seconds = self.server.refusals.pop(0)
+            self.send_response(status)
+            if seconds:
+                self.send_header("Retry-After", str(seconds))
+            self.end_headers()
+            return
+        bodies = {"/good": CONTENT, "/cut": CONTENT, "/corrupt": CONTENT[::-1]}
+        body = (bodies | {"/archive": self.server.archive}).get(self.path, b"")
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(bodies.get(self.path, b""))
+        self.wfile.write(body[:100] if self.path == "/cut" else body)
 
     def log_message(self, *_):
         pass
@@ -33,7 +46,7 @@ def server(monkeypatch):
     monkeypatch.delenv(MIRROR, raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests = 0
+        server.requests, server.refusals, server.archive = 0, [], b""
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -41,6 +54,10 @@ def server(monkeypatch):
 
 def remote(port, path):
     return [Remote("set/file.csv", f"http://127.0.0.1:{port}/{path}", SHA256)]
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_file_is_downloaded_once_and_again_if_damaged(server, tmp_path):
@@ -57,7 +74,7 @@ def test_a_file_is_downloaded_once_and_again_if_damaged(server, tmp_path):
 def test_a_failed_download_leaves_nothing_behind(server, tmp_path, path, message):
     with pytest.raises(InputError, match=message):
         fetch(remote(server.server_port, path), tmp_path)
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not files_in(tmp_path)
 
 
 def test_no_network_says_what_to_do(server, tmp_path):
@@ -68,8 +85,94 @@ def test_no_network_says_what_to_do(server, tmp_path):
     assert "\n" not in str(refusal.value)
 
 
-def test_a_mirror_replaces_the_network_and_is_checked_too(server, tmp_path, monkeypatch):
-    files, source = remote(server.server_port, "good"), tmp_path / "mirror/set/file.csv"
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that urllib3 would have slept."""
+    waits = []
+    monkeypatch.setattr(urllib3.util.retry, "time", SimpleNamespace(sleep=waits.append))
+    return waits
+
+
+def test_a_busy_server_is_asked_again_when_it_says(server, waits, tmp_path):
+    server.refusals = [(429, 7), (502, None), (503, 3)]
+    [path] = fetch(remote(server.server_port, "good"), tmp_path)
+    assert path.read_bytes() == CONTENT and waits == [7, 2, 3]
+
+
+@pytest.mark.parametrize(("status", "message"), [(429, "rate limit"), (503, "answered 503")])
+def test_a_lasting_refusal_is_named_after_a_bounded_wait(server, waits, tmp_path, status, message):
+    server.refusals = [(status, 86400)] * 20
+    with pytest.raises(InputError, match=f"{message}.*{MIRROR}") as refusal:
+        fetch(remote(server.server_port, "good"), tmp_path)
+    assert waits == [60] * 4 and "network" not in str(refusal.value) and not files_in(tmp_path)
+
+
+def packed(contents):
+    """A compressed tar archive, in which a text stands for a link to that path."""
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        for name, content in contents.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                member.type, member.linkname = tarfile.SYMTYPE, content
+                archive.addfile(member)
+            else:
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def members(server):
+    url = f"http://127.0.0.1:{server.server_port}/archive"
+    return [Remote(f"set/{name}", url, SHA256, member=name) for name in ("a", "in/b")]
+
+
+def test_one_archive_gives_the_listed_files_and_no_others(server, tmp_path):
+    names = "top/in/b", "top/unlisted", "top/../../outside", f"{tmp_path}/absolute", "top/a"
+    server.archive, folder = packed(dict.fromkeys(names, CONTENT)), tmp_path / "data/raw"
+    paths = fetch(members(server), folder)
+    assert files_in(tmp_path) == {"data/raw/set/a", "data/raw/set/in/b"}
+    assert fetch(members(server), folder) == paths and server.requests == 1
+    paths[1].write_bytes(b"damaged")
+    assert [path.read_bytes() for path in fetch(members(server), folder)] == [CONTENT] * 2
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [({"top/in/b": b"other"}, "SHA-256"), ({"top/in/b": "../a"}, "lacks 1"), ({}, "such as in/b")],
+)
+def test_only_the_good_files_of_an_archive_are_kept(server, tmp_path, second, message):
+    server.archive = packed({"top/a": CONTENT} | second)
+    with pytest.raises(InputError, match=message):
+        fetch(members(server), tmp_path)
+    assert files_in(tmp_path) == {"set/a"}
+
+
+@pytest.mark.parametrize(
+    "archive", [b"<html>", packed({"top/a": CONTENT})[:-50]], ids=["page", "cut"]
+)
+def test_a_broken_archive_is_refused(server, tmp_path, archive):
+    server.archive = archive
+    with pytest.raises(InputError, match="not a whole tar archive"):
+        fetch(members(server), tmp_path)
+    assert not files_in(tmp_path)
+
+
+def test_caltech_takes_one_request(mirror, server, tmp_path):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        archive.add(mirror / "caltech7", "repository-commit")
+    server.archive = buffer.getvalue()
+    config = config_of("dataset=caltech7")["dataset"]
+    config["file_list"]["archive"] = members(server)[0].url
+    assert len(download(config, tmp_path)) == len(files_in(tmp_path)) == 1474
+    assert server.requests == 1
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+def test_a_mirror_replaces_the_network_and_is_checked_too(
+    server, tmp_path, monkeypatch, is_archived
+):
+    files = members(server)[:1] if is_archived else remote(server.server_port, "good")
+    source = tmp_path / "mirror" / files[0].name
     monkeypatch.setenv(MIRROR, str(tmp_path / "mirror"))
     with pytest.raises(InputError, match="is missing"):
         fetch(files, tmp_path / "data")
