@@ -16,6 +16,7 @@ from commonspace.oneclass.regularizers import OMEGAS
 from commonspace.solvers.compilation import JIT_IS_DISABLED
 from conftest import correlated_views
 
+pytestmark = pytest.mark.xdist_group("no_jit")  # so that only one worker runs the script
 WIDTHS = [5, 4]
 
 # Python rounds a little differently, and a few steps do not magnify that.

@@ -20,7 +20,7 @@ from commonspace.core.errors import StateError
 from commonspace.core.state import from_state, state_of
 from commonspace.io.models import archive as persistence
 from commonspace.io.models.encoding import decode, encode
-from conftest import correlated_views
+from conftest import correlated_views, share_compiled_code
 
 STORED = Path(__file__).with_name("stored")
 VIEWS = {"a": ["c0", "c2", "c4"], "b": range(5, 8), "c": np.array([1, 3])}
@@ -265,6 +265,7 @@ def answers_after_edits(edits, paths, X, train, folder):
         if text != original and path.name != "upgrades.py":
             path.write_text(text, encoding="utf-8")
     assert not unused
+    share_compiled_code(package.parent)
     np.savez(folder / "data.npz", X=X, y=np.arange(len(train)) % 3, train=train)
     environment = os.environ | {"PYTHONPATH": str(package.parent)}
     subprocess.run([sys.executable, "-c", ANSWER, *paths], cwd=folder, env=environment, check=True)
