@@ -16,6 +16,7 @@ import scipy.io
 from PIL import Image
 
 from conftest import ROOT
+from test_cli import commonspace
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -61,7 +62,9 @@ def commands(page):
     """The shell examples, less those that set up, or that the pipeline and cluster tests run."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [
-        line for line in lines if line and not re.search(r"^make |dvc |tcp://|--config-dir", line)
+        line
+        for line in lines
+        if line and not re.search(r"^make |dvc |tcp://|--config-dir| sweep", line)
     ]
 
 
@@ -83,18 +86,28 @@ def test_shell_examples_run(page, peoples_files, request, tmp_path):
     assert done.stdout.count("Wrote") >= len(re.findall(writers, script, re.MULTILINE))
 
 
-def test_adding_a_data_set_and_a_method_works_as_described(peoples_files, run, tmp_path):
+def test_adding_a_data_set_and_a_method_works_as_described(
+    peoples_files, run, tmp_path, monkeypatch
+):
     page = ROOT / "docs/extending.md"
     for text in blocks(page, "yaml"):
         path = tmp_path / text.splitlines()[0].removeprefix("# ")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    [command] = blocks(page, "sh")
-    done = run(*shlex.split(command)[3:], "protocol.splits=1", "tracking=null", "workers=1")
+    command, compare, score = blocks(page, "sh")[0].splitlines()
+    done = run(
+        *shlex.split(command)[3:], "protocol.splits=2", "grid=tiny", "tracking=null", "workers=1"
+    )
     assert done.returncode == 0, done.stderr
-    scores = pd.concat(map(pd.read_csv, tmp_path.glob("multirun/**/scores.csv")))
+    scores = pd.concat(map(pd.read_csv, tmp_path.glob("sweep/*/scores.csv")))
     assert set(scores["method"]) == {"lof", "mssvdd"} and set(scores["dataset"]) == {"plant"}
     assert (scores["auc"] > 0.7).all()
+    monkeypatch.chdir(tmp_path)
+    for line in compare, score:
+        commonspace(line.removeprefix("commonspace "))
+    assert list(Path("comparison").rglob("*.tex"))
+    labels = pd.read_csv("labels.csv")
+    assert ((labels["predicted"] == 1) == (labels["state"] == "ok")).mean() > 0.7
 
 
 def test_the_readme_headline_is_that_of_the_committed_results():

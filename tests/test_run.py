@@ -1,11 +1,18 @@
 """`python -m run`, as people type it."""
 
+import os
 import re
+import signal
+import subprocess
+import sys
+import time
 
 import pandas as pd
+import psutil
 import pytest
 
 from commonspace.cli.mlflow_store import Store
+from commonspace.cli.run import _new_folder
 from commonspace.core.errors import InputError
 from commonspace.experiments.config import CONF, check_keys
 from commonspace.experiments.study import Study
@@ -47,6 +54,59 @@ def test_multirun_runs_each_combination(run, tmp_path):
     assert done.returncode == 0, done.stderr
     rows = pd.concat(map(pd.read_csv, tmp_path.glob("multirun/**/scores.csv")))
     assert len(set(zip(rows["method"], rows["input"], strict=True))) == 4
+
+
+def test_a_sweep_records_its_values_and_outlives_a_failing_job(run, tmp_path):
+    done = run(
+        "-m", "method.eta=0.01,fast,1", "grid=tiny", "protocol.splits=2", "method.max_iter=5"
+    )
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert re.search(r"1 job\(s\) failed:\n  #1 method.eta=fast .*'eta' parameter", done.stderr)
+    rows = pd.concat(map(pd.read_csv, sorted(tmp_path.glob("multirun/**/scores.csv"))))
+    assert rows["method.eta"].tolist() == [0.01, 1] and set(rows["grid"]) == {"tiny"}
+    assert "commonspace compare multirun/" in done.stdout
+
+    store = Store(f"sqlite:///{tmp_path}/mlflow.db")
+    runs = store.search(store.experiment("breast_cancer"), "tags.level = 'mean'")
+    assert {run.data.params["method.eta"] for run in runs} == {"0.01", "1"}
+    for own in runs:
+        assert f"eta={own.data.params['method.eta']} " in own.info.run_name
+        assert {"grid.C", "chosen.C", "selected.C"} <= set(own.data.params)
+
+
+def test_runs_of_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "strftime", lambda _: f"{tmp_path}/noon")
+    claimed = [_new_folder.__wrapped__("outputs") for _ in range(3)]
+    assert claimed == [f"{tmp_path}/noon{ending}" for ending in ("", "_2", "_3")]
+
+
+def test_two_runs_at_once_share_a_new_store(tmp_path):
+    command = [sys.executable, "-m", "run", "method=svdd", "grid=tiny", "tracking=sqlite:///new.db"]
+    started = [subprocess.Popen([*command, f"seed={seed}"], cwd=tmp_path) for seed in (1, 2)]
+    assert [process.wait() for process in started] == [0, 0]
+    assert len(list(tmp_path.glob("outputs/*/*/scores.csv"))) == 2
+    store = Store(f"sqlite:///{tmp_path}/new.db")
+    assert len(store.search(store.experiment("breast_cancer"), "tags.level = 'mean'")) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+@pytest.mark.parametrize("is_ctrl_c", [True, False], ids=["Ctrl-C", "killed"])
+def test_a_stopped_search_leaves_no_traceback_and_no_worker(tmp_path, is_ctrl_c):
+    command = [sys.executable, "-m", "run", "regularizer=all", "workers=2", "tracking=null"]
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, cwd=tmp_path, **options) as process:
+        while not list(tmp_path.glob("data/pieces/[!.]*.npy")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        if is_ctrl_c:
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.kill()
+        said = process.communicate(timeout=60)[1]  # The pipe closes when the last worker has ended.
+    assert len(workers) >= 2
+    if is_ctrl_c:
+        assert process.returncode == 130 and "Interrupted" in said and "Traceback" not in said
 
 
 @pytest.mark.parametrize(

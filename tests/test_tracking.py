@@ -1,7 +1,9 @@
+import getpass
 from dataclasses import replace
 
 import pytest
 
+from commonspace.cli.mlflow_link import links
 from commonspace.cli.mlflow_store import Store
 from commonspace.cli.tracking import entries_of, log
 from commonspace.experiments.pieces import Pieces
@@ -59,3 +61,17 @@ def test_other_scores_supersede_a_run_and_keep_its_notes(entry, tmp_path):
     assert current.data.metrics["rate"] == 0.25
     tags = store.client.get_run(first.info.run_id).data.tags
     assert (tags["level"], tags["mlflow.note.content"]) == ("superseded", "Looks right.")
+
+
+def test_a_deleted_experiment_stays_deleted_and_runs_name_their_user(entry, tmp_path):
+    store = Store(f"sqlite:///{tmp_path}/mlflow.db")
+    log(store, [entry])
+    store.client.delete_experiment(old := store.experiment("breast_cancer"))
+    assert log(store, [entry]) == 1
+    assert store.client.get_experiment(old).lifecycle_stage == "deleted"
+    [run] = store.search(new := store.experiment("breast_cancer"), "tags.level = 'mean'")
+    assert store.name_of(new) == "breast_cancer (2)"
+    assert run.info.user_id == run.data.tags["mlflow.user"] == getpass.getuser()
+    assert links(store, "http://host") == {
+        "breast_cancer (2)": f"http://host/#/experiments/{new}/runs?workflowType=machine_learning"
+    }

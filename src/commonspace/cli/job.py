@@ -1,12 +1,11 @@
 """One job of `python -m run`: a study, printed, written and recorded in MLflow."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from commonspace.cli.display import show
-from commonspace.cli.mlflow_store import Store
+from commonspace.cli.mlflow_store import opening
 from commonspace.cli.progress import showing_progress
 from commonspace.cli.record import write_results, write_selected
 from commonspace.cli.selected import FILE, select
@@ -23,10 +22,7 @@ def run_job(config: dict[str, Any], overrides: Mapping[str, str], output: Path) 
     folder = Path(config["data_dir"])
     data = load_dataset(config["dataset"], folder)
     study, pieces = Study.of(config, data), Pieces(folder / "pieces")
-    # Opening MLflow takes seconds, which the search can hide.
-    opening = ThreadPoolExecutor(1)
-    mlflow = opening.submit(Store, config["tracking"]) if config["tracking"] else None
-    opening.shutdown(wait=False)
+    mlflow = opening(config["tracking"]) if config["tracking"] else None
     with showing_progress() as progress:
         [result] = run_studies([study], Workers.of(config, progress), pieces)
     show(result)

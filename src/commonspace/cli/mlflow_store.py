@@ -9,6 +9,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
@@ -39,14 +40,31 @@ class Run:
     model: Path | None = None  # a saved estimator
 
 
+def _imported_mlflow() -> Any:
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
+    import mlflow
+
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    return mlflow
+
+
+def opening(uri: str) -> "Future[Store]":
+    """Open a store in the background, since making its tables takes seconds.
+
+    MLflow is imported first: it imports polars, which scikit-learn must not find half loaded.
+    """
+    _imported_mlflow()
+    thread = ThreadPoolExecutor(1)
+    store = thread.submit(Store, uri)
+    thread.shutdown(wait=False)
+    return store
+
+
 class Store:
     """An open MLflow store."""
 
     def __init__(self, uri: str) -> None:
-        os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
-        import mlflow
-
-        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        mlflow = _imported_mlflow()
         self._database = None
         if uri.startswith("sqlite:///"):
             self._database = Path(uri.removeprefix("sqlite:///")).resolve()

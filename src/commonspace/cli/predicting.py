@@ -39,7 +39,7 @@ class Tally:
         yield from self.notes
         yield f"The {type(self.model).__name__} took {self.rows:,} rows."
         if is_outlier_detector(self.model):
-            yield f"{self.predicted['1']:,} are like its target class (1), {self.rejected:,} not (-1)."
+            yield f"It accepts {self.predicted['1']:,} (1), and rejects {self.rejected:,} (-1)."
         elif self.predicted:
             yield f"Classes: {listed([f'{k} {n:,}' for k, n in self.predicted.most_common()], 10)}"
         if self.right is not None:

@@ -139,8 +139,8 @@ def score(
     if not isinstance(reader.model, Detector):
         if rate is not None or outputs.incidents or outputs.report:
             raise InputError(
-                f"{model} holds a {type(reader.model).__name__}, which only labels rows. Incidents, "
-                "reports and a false-alarm rate need a model from commonspace fit."
+                f"{model} holds a {type(reader.model).__name__}, which only labels rows. "
+                "Incidents, reports and a false-alarm rate need a model from commonspace fit."
             )
         parts = arrivals(reader) if is_piped(paths) else reader.recordings(files, views)
         tally = predict(reader.model, parts, labels, outputs.scores)
