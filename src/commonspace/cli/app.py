@@ -186,3 +186,22 @@ def score(
         )
     if fail_on_incident and n_incidents:
         raise typer.Exit(INCIDENT_EXIT_CODE)
+
+
+@app.command()
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(help="Folders that `python -m run` wrote, or any above them.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the Markdown, LaTeX and HTML.")
+    ] = Path("comparison"),
+    metric: Annotated[
+        str | None, typer.Option(help="The score to compare. By default the protocol's own.")
+    ] = None,
+) -> None:
+    """Compare the methods of finished runs, with ranks and tests."""
+    from commonspace.cli import comparing
+
+    with _one_line_errors():
+        comparing.compare(folders, metric, output)

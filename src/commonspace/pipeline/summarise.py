@@ -4,7 +4,10 @@ from pathlib import Path
 
 from commonspace.pipeline.profile import Profile
 from commonspace.pipeline.report import section
-from commonspace.reporting.render import html, latex_document, write_section, write_text
+from commonspace.reporting.index import index_page
+from commonspace.reporting.items import Table
+from commonspace.reporting.latex import latex_document
+from commonspace.reporting.render import write_section, write_text
 from commonspace.reporting.results import Results
 from commonspace.studies.fair.tables import overview
 from commonspace.studies.mssvdd import headline
@@ -26,6 +29,12 @@ def run(profile: Profile) -> None:
     for name, own in sections.items():
         write_section(own, profile.reports / name)
     sections |= {_link(profile, folder): section(folder) for folder in profile.evaluations()}
-    page = html("index.html", title=f"commonspace: the {profile.name} profile", sections=sections)
+    page = index_page(f"commonspace: the {profile.name} profile", sections)
     write_text(page, profile.reports / "index.html")
-    write_text(latex_document(sections), profile.reports / "tables.tex")
+    tables = [
+        f"{folder}/{item.name}"
+        for folder, own in sections.items()
+        for item in own.items
+        if isinstance(item, Table)
+    ]
+    write_text(latex_document(tables), profile.reports / "tables.tex")

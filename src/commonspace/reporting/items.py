@@ -1,5 +1,6 @@
 """What a report is made of, independent of the format that it is written in."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ class Cell:
     text: str
     bold: bool = False
     aside: str = ""  # smaller print under the text, where the format has room
+    explained_by: str = ""  # the name of a `Note` on the same page
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,33 @@ class Figure:
     caption: str
     draw: Callable[[Any], None]  # fills a matplotlib figure
     inches: tuple[float, float] = (9, 3.2)
+    series: str = ""  # the heading of many like figures, which a page shows small
+    title: str = ""  # for the contents, where the caption's first sentence would not do
+
+
+@dataclass(frozen=True)
+class Note:
+    name: str
+    title: str
+    text: str
+
+
+Item = Table | Figure | Note
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     text: str
-    items: Sequence[Table | Figure]
+    items: Sequence[Item]
+
+
+def column_groups(table: Table) -> list[tuple[str, int]]:
+    """Each run of columns that share a group, with its length; nothing if there are no groups."""
+    groups = [group for group, _ in table.columns]
+    if not any(groups):
+        return []
+    return [(name, len(list(run))) for name, run in itertools.groupby(groups)]
 
 
 def number(value: float, spec: str = ".2f", *, bold: bool = False) -> Cell:

@@ -80,12 +80,15 @@ def _check_origins(runs: Sequence[Run], origins: Sequence[Origin]) -> None:
             if other.dataset != run.dataset:
                 continue
             refusal = f"Cannot pair {other.folder} with {run.folder}: they ran on different"
-            if origin.data != theirs.data:
+            own = origin
+            if run.recorded and other.recorded:
+                own, theirs = run.recorded, other.recorded
+            if own.data != theirs.data:
                 raise InputError(
                     f"{refusal} data, both named {run.dataset}. If these are two data sets, give "
                     "each its own dataset.name."
                 )
-            if run.seed == other.seed and origin.splits != theirs.splits:
+            if run.seed == other.seed and own.splits != theirs.splits:
                 raise InputError(
                     f"{refusal} splits of {run.dataset}. Run them with the same protocol."
                 )

@@ -1,14 +1,17 @@
 """The fair protocol's tables: for one data set, and across all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from commonspace.reporting.items import Cell, Figure, Section, Table, number, with_spread
+from commonspace.reporting.items import Cell, Figure, Item, Section, Table, number, with_spread
 from commonspace.reporting.results import Results, title
+from commonspace.reporting.scores import Comparison, Problem, scores_table
+from commonspace.reporting.verdicts import across_data_sets, within_data_set
 
 _METHODS = {
     "mssvdd": "MS-SVDD",
@@ -28,6 +31,17 @@ _TERMS = (
     "left-out rows."
 )
 _DESIGN = "The ellipsoid's form was settled on Robot, Ionosphere and SPECTF, with other splits."
+TEST_TO_TRAIN = 0.3 / 0.7  # The protocol's test_size is 0.3.
+
+
+def _comparison(parts: Sequence[Results]) -> Comparison:
+    problems = []
+    for part in parts:
+        gm = part.table("splits").pivot_table("gm", "split", "method", sort=False)
+        name = title(part.part).partition(" (")[0]
+        problems.append(Problem(part.part, name, gm.rename(columns=_METHODS), TEST_TO_TRAIN))
+    methods = list(dict.fromkeys(method for own in problems for method in own.scores))
+    return Comparison("gm", False, methods, problems, [parts[0].profile_note])
 
 
 def section(results: Results) -> Section:
@@ -44,7 +58,9 @@ def section(results: Results) -> Section:
     note = f"Mean ± standard deviation over the splits. {results.profile_note}"
     columns = [("", label) for label in ("method", "variant chosen (splits)", "gm", "AUC")]
     table = Table("fair", f"{name}: the fair protocol", note, columns, body, 2)
-    return Section(f"Fair: {name}", _TERMS, [table])
+    comparison = _comparison([results])
+    tests = within_data_set(comparison.problems[0], comparison, "tests")
+    return Section(f"Fair: {name}", _TERMS, [table, tests])
 
 
 def _across(rows: pd.DataFrame, metric: str, heading: str, note: str) -> Table:
@@ -89,11 +105,14 @@ def _draw(rows: pd.DataFrame, canvas: Any) -> None:
 
 def overview(parts: Sequence[Results]) -> Section:
     rows, note = pd.concat(part.table("splits") for part in parts), parts[0].profile_note
-    items: list[Table | Figure] = [
+    comparison = _comparison(parts)
+    items: list[Item] = [
         _across(rows, "gm", "Test gm under the fair protocol", f"{_TERMS} {_DESIGN} {note}"),
         Figure(
             "fair", "All methods on equal terms. Ours are blue.", partial(_draw, rows), (11, 3.2)
         ),
+        replace(scores_table(comparison), name="ranks", title="Test gm, with spreads and ranks"),
+        *across_data_sets(comparison),
         _across(rows, "auc", "Test AUC of the same models", note),
         _untuned(parts, note),
     ]

@@ -13,6 +13,7 @@ from commonspace.reporting.items import Cell, Figure, Section, Table, number
 from commonspace.reporting.render import write_text
 from commonspace.reporting.results import Results, title
 from commonspace.studies.mssvdd.paper import METRICS, TIMES, PaperTables
+from commonspace.studies.mssvdd.tables import EXPLANATIONS, explained
 
 _VARIANTS = ("linear", "kernel", "npt")
 _LEGEND_BELOW = {
@@ -22,6 +23,7 @@ _LEGEND_BELOW = {
     "columnspacing": 0.8,
 }
 _GM = ["gm_published", "gm"]
+_LARGE = 0.04  # a difference in a gm that sums up many cells
 
 
 def _metrics(paper: PaperTables) -> dict[str, float]:
@@ -49,11 +51,12 @@ def _agreement(papers: dict[str, PaperTables], note: str) -> Table:
     for name, paper in papers.items():
         groups = paper.variants.groupby("variant")[_GM]
         pairs = [groups.mean().loc[variant] for variant in _VARIANTS] + [groups.max().loc["linear"]]
-        cells = [
-            cell
-            for theirs, ours in pairs
-            for cell in (number(ours, ".3f"), number(theirs, ".3f"), number(ours - theirs, "+.3f"))
-        ]
+        cells = []
+        for variant, (theirs, ours) in zip([*_VARIANTS, "linear"], pairs, strict=True):
+            difference = number(ours - theirs, "+.3f")
+            if abs(ours - theirs) >= _LARGE:
+                difference = explained(difference, name, "mssvdd", variant, ours - theirs)
+            cells += [number(ours, ".3f"), number(theirs, ".3f"), difference]
         if paper.first:
             rows.append([Cell(title(name)), *cells])
     groups = [f"{variant} mean" for variant in _VARIANTS] + ["linear best"]
@@ -90,9 +93,8 @@ def _section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Sectio
         f"{runs['fits_computed']:,.0f} fits, in {runs['wall_seconds'] / 60:.1f} minutes on "
         f"{parts[0].run['hardware']}."
     )
-    return Section(
-        "The MS-SVDD paper", text, [_headline(papers, note), figure, _agreement(papers, note)]
-    )
+    items = [_headline(papers, note), figure, _agreement(papers, note), *EXPLANATIONS]
+    return Section("The MS-SVDD paper", text, items)
 
 
 def summarise(parts: Sequence[Results], fair: Sequence[Results], folder: Path) -> Section:

@@ -1,27 +1,76 @@
 """The MS-SVDD paper's tables and figures for one data set."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from commonspace.reporting.items import Cell, Figure, Section, Table, amount, number
+from commonspace.reporting.items import Cell, Figure, Note, Section, Table, amount, number
 from commonspace.reporting.results import Results, title
 from commonspace.studies.mssvdd.paper import METRICS, ROW, TIMES, PaperTables
 
 _SYMBOLS = {"C": "C", "beta": "β", "n_components": "d", "eta": "η"}
 _BESIDE = "pub. is the published gm, and Δ is ours less that."
 _RECOMPUTED = "The features are recomputed from the images, and are not the published ones."
+_LARGE = 0.1  # a difference in one cell's gm
+
+EXPLANATIONS = [
+    Note(
+        "kernel_variant",
+        "Why the kernel variant scores above the paper's",
+        "Our kernel variant centres its kernel matrix. An uncentred one has a constant feature "
+        "that makes the step overshoot and drives the views apart. On SPECTF, centring is worth "
+        "0.15 of mean gm. The published kernel columns may suffer from the same cause; we cannot "
+        "check that. See The kernel variant, in docs/reproduction.md.",
+    ),
+    Note(
+        "handwritten_linear",
+        "Why linear MS-SVDD falls short on Handwritten",
+        "Under the rules that look at the MOR view, cross-validation picks C=0.01. C bounds each "
+        "point's weight, so it does not carry over from a fold to the larger training part: the "
+        "refitted sphere can be five times as wide, and lets in more of the other digits. See "
+        "Where we fall short, in docs/reproduction.md.",
+    ),
+    Note(
+        "recomputed_features",
+        "Why Caltech-7 differs",
+        f"{_RECOMPUTED} Results on them are not a reproduction. See Caltech-7, in "
+        "docs/reproduction.md.",
+    ),
+    Note(
+        "other_differences",
+        "Other large differences",
+        "We know no particular cause for these. The paper's splits are unpublished, so ours are "
+        "different ones, and some settings are chaotic: rounding alone changes their scores. See "
+        "Stability and the defaults, in docs/mssvdd.md.",
+    ),
+]
 
 
-def _scores(row: pd.Series, best: float) -> list[Cell]:
+def explained(cell: Cell, dataset: str, method: str, variant: str, difference: float) -> Cell:
+    """The cell of a large difference from the paper, linked to one of `EXPLANATIONS`."""
+    kernel, handwritten, recomputed, note = EXPLANATIONS
+    if dataset == "caltech7":
+        note = recomputed
+    elif (method, variant) == ("mssvdd", "kernel") and difference > 0:
+        note = kernel
+    elif (dataset, method, variant) == ("handwritten", "mssvdd", "linear") and difference < 0:
+        note = handwritten
+    return replace(cell, explained_by=note.name)
+
+
+def _scores(dataset: str, row: pd.Series, best: float) -> list[Cell]:
     cells = []
     for metric in METRICS:
         ours, theirs = row[metric], row[f"{metric}_published"]
         published, difference = number(theirs), number(round(ours, 2) - theirs, "+.2f")
         if metric == "gm":
             cells.append(number(ours, bold=round(ours, 2) == round(best, 2)))
+            if round(abs(round(ours, 2) - theirs), 2) >= _LARGE:
+                method, variant = row["method"], str(row.name)
+                difference = explained(difference, dataset, method, variant, ours - theirs)
             if "comparable" in row:
                 cells += [published, difference]
         else:
@@ -96,7 +145,9 @@ def _figures(results: Results) -> Iterator[Figure]:
         heading = f"Linear MS-SVDD on {title(results.part)}: {', '.join(names)}"
         caption = f"{heading}. One parameter moves; the others keep their selected (dotted) values."
         draw = partial(_draw_sensitivity, rows, heading)
-        yield Figure(f"sensitivity_{'_'.join(names)}", caption, draw, (10, 3))
+        series = f"Sensitivity to C, β, d and η on {title(results.part)}"
+        name = f"sensitivity_{'_'.join(names)}"
+        yield Figure(name, caption, draw, (10, 3), series, ", ".join(names))
 
 
 def section(results: Results) -> Section:
@@ -121,10 +172,11 @@ def section(results: Results) -> Section:
     if paper.first:
         clock += "The published times are from MATLAB R2019a at 2.8 GHz, and Δ is ours less those. "
     scores, times = [*METRICS, *extra], ["train", *extra, "test", *extra]
+    fill = partial(_scores, results.part)
     items: list[Table | Figure] = [_classes(results)] if results.part == "robot" else []
     items += [
-        table(0, "comparison", "test scores", best + beside, comparison, ROW, scores, _scores),
-        table(5, "variants", "every form of MS-SVDD", beside, variants, ROW[2:], scores, _scores),
+        table(0, "comparison", "test scores", best + beside, comparison, ROW, scores, fill),
+        table(5, "variants", "every form of MS-SVDD", beside, variants, ROW[2:], scores, fill),
         table(10, "times", "training and test times", clock, comparison, ROW, times, _times),
         *(_figures(results) if results.has("sensitivity") else ()),
     ]
@@ -134,5 +186,8 @@ def section(results: Results) -> Section:
         "The best gm of each variant is bold."
     )
     if paper.first:
-        text += " Under each other score stand the published value and the difference."
+        text += (
+            " Under each other score stand the published value and the difference. A difference "
+            f"in gm of {_LARGE} or more links to what we know of its cause."
+        )
     return Section(name, text, items)
