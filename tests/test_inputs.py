@@ -5,7 +5,9 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -13,10 +15,23 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, OneClassSVM
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, MvDA, SupCFA, stack_views
+from commonspace import (
+    CFA,
+    MSSVDD,
+    SSVDD,
+    SVDD,
+    Detector,
+    Monitor,
+    MvDA,
+    SupCFA,
+    TargetOnly,
+    load,
+    save,
+    stack_views,
+)
 from commonspace.core.rows import Distinct
 from commonspace.core.sklearn_private import check_parameters
 from commonspace.core.views import Views, split
@@ -106,7 +121,7 @@ def test_views_may_name_the_columns_of_a_dataframe(X):
     assert model.view_scores(frame) == pytest.approx(
         MSSVDD([3, 3]).fit(ordered).view_scores(ordered)
     )
-    with pytest.raises(ValueError, match="unseen at fit time:\n- z"):
+    with pytest.raises(ValueError, match=r"lacks 1 of the training columns: 'a'.*are 'z'"):
         model.predict(frame.rename(columns={"a": "z"}))
 
 
@@ -216,3 +231,158 @@ def test_any_estimators_parameters_can_be_checked_without_a_fit():
     for invalid in MSSVDD(C=-1), SVC(C=-1):
         with pytest.raises(ValueError, match="'C' parameter"):
             check_parameters(invalid)
+
+
+NAMES = ["Accel x", "Heat in", "Accel y", "Heat out", "Flow"]
+PATTERNS = {"shake": "Accel*", "rest": ["Heat*", "Flow"]}
+POSITIONS = {"shake": [0, 2], "rest": [1, 3, 4]}
+ANSWERS = [
+    "predict",
+    "predict_proba",
+    "decision_function",
+    "score_samples",
+    "transform",
+    "view_scores",
+    "p_values",
+    "assess",
+    "explain",
+    "incidents",
+]
+PUBLIC = [SVDD, SSVDD, MSSVDD, CFA, SupCFA, MvDA, Detector, Monitor]
+
+
+@pytest.fixture
+def plant(rng):
+    return pd.DataFrame(correlated_views(rng, 60, [2, 3]), columns=NAMES)
+
+
+def labels_of(plant):
+    return np.arange(len(plant)) % 2
+
+
+def with_views(kind, views):
+    return kind(views) if "views" in kind().get_params() else kind()
+
+
+def reordered(frame):
+    return frame[frame.columns[::-1]].assign(note="not in training")
+
+
+def assert_same_answers(model, X, reference, reference_X):
+    for name in filter(lambda name: hasattr(model, name), ANSWERS):
+        ours, theirs = getattr(model, name)(X), getattr(reference, name)(reference_X)
+        pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("columns", "positions"),
+    [
+        ("a*", [0, 2, 3]),
+        (["b", "a?"], [1, 0, 2]),
+        (["a2", "a*", "a1"], [2, 0, 3]),
+        ("a[1]", [3]),
+        ("a[12]", [0, 2]),
+        (["b", "b"], [1, 1]),
+    ],
+)
+def test_patterns_take_each_match_once_and_yield_to_an_exact_name(columns, positions):
+    views = Views.resolve({"view": columns}, 4, ["a1", "b", "a2", "a[1]"])
+    assert views.columns[0].tolist() == positions
+
+
+def test_a_pattern_that_matches_nothing_is_refused(plant):
+    with pytest.raises(ValueError, match=r"'v' asks for columns that match 'acc\*'.*'Accel x'"):
+        MSSVDD({"v": ["Flow", "acc*"]}).fit(plant)
+    with pytest.raises(ValueError, match="5 unnamed columns"):
+        MSSVDD({"v": "*"}).fit(plant.to_numpy())
+
+
+@pytest.mark.parametrize("kind", PUBLIC)
+def test_patterns_polars_and_column_order_change_no_answer(plant, kind, tmp_path):
+    y = labels_of(plant)
+    reference = with_views(kind, POSITIONS).fit(plant, y)
+    model = with_views(kind, PATTERNS).fit(pl.from_pandas(plant), pl.Series(y))
+    save(model, tmp_path / "model")
+    assert_same_answers(load(tmp_path / "model"), reordered(plant), reference, plant)
+    assert_same_answers(model, pl.from_pandas(reordered(plant)), reference, plant)
+    method = model.transform if kind is CFA else model.predict
+    with pytest.raises(ValueError, match="lacks 1 of the training columns: 'Flow'"):
+        method(plant.drop(columns="Flow"))
+    with pytest.raises(ValueError, match="more than one column named 'Flow'"):
+        method(plant[[*NAMES, "Flow"]])
+
+
+@pytest.mark.parametrize("kind", PUBLIC)
+def test_sparse_input_gives_the_answers_of_dense_input(plant, kind):
+    X, y = plant.clip(lower=0).to_numpy() + np.eye(60, 5), labels_of(plant)
+    model = with_views(kind, [2, 3]).fit(scipy.sparse.csc_matrix(X), y)
+    assert_same_answers(model, scipy.sparse.coo_array(X), with_views(kind, [2, 3]).fit(X, y), X)
+    with pytest.raises(ValueError, match=r"would take 800\.0 GB. The limit is 250,000,000 cells"):
+        model.fit(scipy.sparse.coo_array((100_000, 1_000_000)), y)
+
+
+def test_a_frame_of_sparse_columns_is_read_like_any_other(plant):
+    assert_same_answers(
+        SVDD().fit(plant), plant.astype(pd.SparseDtype(float, 0)), SVDD().fit(plant), plant
+    )
+
+
+@pytest.mark.parametrize("kind", [MvDA, Detector, Monitor])
+def test_updates_find_their_columns_by_name(plant, kind):
+    y = labels_of(plant)
+    model, reference = (kind(PATTERNS).fit(plant[:40], y[:40]) for _ in range(2))
+    model.partial_fit(pl.from_pandas(reordered(plant[40:])), y[40:])
+    assert_same_answers(model, plant, reference.partial_fit(plant[40:], y[40:]), plant)
+
+
+def test_views_and_samples_come_and_go_by_name(plant):
+    y = labels_of(plant)
+    model = MvDA({"shake": "*"}).fit(plant[["Accel x", "Accel y"]], y)
+    model.add_views(pl.from_pandas(plant[["Flow", "Heat in", "Heat out"]]), y, {"rest": "*"})
+    model.remove_samples(reordered(plant[:10]), y[:10])
+    assert np.array_equal(
+        model.predict(plant), MvDA(PATTERNS).fit(plant[10:], y[10:]).predict(plant)
+    )
+
+
+@pytest.mark.parametrize("kind", [Detector, Monitor])
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_frames_like_x_keep_the_callers_kind_and_order(plant, kind, convert):
+    plant = plant.assign(mode=["low", "high"] * 30)
+    plant.loc[3, "Flow"] = np.nan
+    model, given = kind().fit(convert(plant)), convert(reordered(plant))
+    expected = model.expected(given)
+    assert type(expected) is type(given) and list(expected.columns) == list(given.columns)
+    assert np.array_equal(expected[NAMES].to_numpy(), model.expected(plant)[NAMES].to_numpy())
+    assert list(expected["note"]) == list(given["note"])
+    blame = model.explain(plant, by="column")
+    assert model.explain(given, by="column").equals(blame[blame.columns[::-1]])
+
+
+def test_streams_and_incidents_name_the_sensor_in_any_column_order(rng):
+    plant = pd.DataFrame(rng.normal(size=(500, 5)), columns=NAMES)
+    plant.loc[420:460, "Heat in"] += 6
+    monitor, today = Monitor().fit(plant[:400]), pl.from_pandas(reordered(plant[400:]))
+    assessed, incidents = monitor.review(today)
+    assert incidents["sensor"].tolist() == ["Heat in"] and assessed["sensor"][30] == "Heat in"
+    pd.testing.assert_frame_equal(monitor.stream().assess(today), assessed)
+
+
+@pytest.mark.parametrize("inner", [MSSVDD(PATTERNS), OneClassSVM()])
+def test_target_only_finds_columns_by_name_for_any_estimator(plant, inner):
+    y = labels_of(plant)
+    model, reference = (TargetOnly(inner, 1).fit(X, y) for X in (pl.from_pandas(plant), plant))
+    assert_same_answers(model, reordered(plant), reference, plant)
+    assert model.score(pl.from_pandas(reordered(plant)), y) == reference.score(plant, y)
+
+
+def test_a_lazy_frame_is_told_to_collect(plant):
+    with pytest.raises(ValueError, match="collect"):
+        SVDD().fit(pl.from_pandas(plant).lazy())
+
+
+@pytest.mark.parametrize("kind", [SVDD, Monitor])
+def test_a_column_of_times_among_the_readings_is_named(plant, kind):
+    timed = plant.assign(time=pd.date_range("2024-01-01", periods=len(plant)))
+    with pytest.raises(ValueError, match="Column 'time' holds times"):
+        kind().fit(pl.from_pandas(timed))

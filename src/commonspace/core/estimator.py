@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import kernel_metrics
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from commonspace.core.sklearn_private import (
@@ -15,7 +16,8 @@ from commonspace.core.sklearn_private import (
     check_parameters,
 )
 from commonspace.core.stored import Key, Labels, stored_attributes
-from commonspace.core.views import Blocks, Views, ViewSpec, as_table, split, split_training
+from commonspace.core.tables import as_table, column_labels, select_columns
+from commonspace.core.views import Blocks, Views, ViewSpec, split, split_training
 
 KERNEL_CONSTRAINTS: Constraints = {
     "kernel": [StrOptions(set(kernel_metrics())), callable],
@@ -41,6 +43,11 @@ class Estimator(ConstrainedParameters, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted in vars(self)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _start_fit(self) -> None:
         """Check the parameters, and drop any earlier model."""
         check_parameters(self)
@@ -53,19 +60,34 @@ class Estimator(ConstrainedParameters, BaseEstimator):
         """Raise a `StateError` if restored attributes, each valid alone, do not fit together."""
 
 
+def training_table(estimator: BaseEstimator, X: Any, *, images: bool = False) -> Any:
+    """Training data as floats or a pandas frame. Its columns are recorded on the estimator."""
+    X = as_table(X, images=images)
+    validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
+    return X
+
+
+def table_for(estimator: BaseEstimator, X: Any, *, images: bool = False) -> Any:
+    """Data for a fitted estimator as floats or a pandas frame, with the columns of training."""
+    check_is_fitted(estimator)
+    names = getattr(estimator, "feature_names_in_", None)
+    X = as_table(select_columns(X, names), images=images)
+    labels = None if names is None else names.tolist()
+    # With the columns of training, `validate_data` has nothing to say, and is slow on one row.
+    if column_labels(X) != labels or X.shape[1] != estimator.n_features_in_:
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    return X
+
+
 def read_training(
     estimator: BaseEstimator, X: Any, spec: ViewSpec, *, images: bool = False, **options: bool
 ) -> Blocks:
     """Split training data, and record its columns and `views_` on the estimator."""
-    X = as_table(X, images=images)
-    validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
+    X = training_table(estimator, X, images=images)
     estimator.views_, blocks = split_training(X, spec, **options)
     return blocks
 
 
 def read(estimator: BaseEstimator, X: Any, *, images: bool = False, **options: bool) -> Blocks:
     """Split data for a fitted estimator."""
-    check_is_fitted(estimator)
-    X = as_table(X, images=images)
-    validate_data(estimator, X, reset=False, skip_check_array=True)
-    return split(X, estimator.views_, **options)
+    return split(table_for(estimator, X, images=images), estimator.views_, **options)

@@ -2,16 +2,17 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from numbers import Integral
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_array
 
 from commonspace.core.caching import Caching
 from commonspace.core.stored import Integers, Key
+from commonspace.core.tables import as_floats, column_labels, dense, listing
 
 ViewSpec = Sequence[int] | Mapping[Any, Any] | None
 
@@ -26,8 +27,28 @@ def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
 
     A one-dimensional view is one column. Views of images (rows x height x width) are stacked
     by height.
+
+    Parameters
+    ----------
+    arrays : list of array-like of shape (n_samples, n_view_features)
+        One for each view. Sparse ones are made dense.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The views side by side.
+    views : list of int
+        Their widths.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from commonspace import stack_views
+    >>> X, views = stack_views([np.zeros((5, 3)), np.ones(5)])
+    >>> X.shape, views
+    ((5, 4), [3, 1])
     """
-    blocks = [np.asarray(a.toarray() if hasattr(a, "toarray") else a) for a in arrays]
+    blocks = [np.asarray(dense(array)) for array in arrays]
     blocks = [block[:, None] if block.ndim == 1 else block for block in blocks]
     if len({(block.shape[:1], block.shape[2:]) for block in blocks}) != 1 or not blocks[0].ndim:
         raise ValueError(
@@ -54,8 +75,8 @@ class Views(Caching):
             return cls(tuple(spec), tuple(columns))
         if not (len(spec) and all(isinstance(w, Integral) and int(w) > 0 for w in spec)):
             raise ValueError(
-                "views must be a list of positive widths, a mapping from view names to columns, "
-                f"or None; got {spec!r}."
+                "views must be a list of positive widths, a mapping from view names to columns "
+                f"such as {{'vibration': 'Accel*'}}, or None; got {spec!r}."
             )
         if sum(spec) != n_columns:
             raise ValueError(
@@ -150,40 +171,37 @@ def _positions(view: Any, columns: Any, n_columns: int, labels: Sequence[Any] | 
     if isinstance(columns, str):
         columns = [columns]
     if not np.iterable(columns) or not len(columns := list(columns)):
-        raise ValueError(f"View {view!r} needs a list of column names or positions.")
+        raise ValueError(f"View {view!r} needs a list of column names, patterns or positions.")
     named = {label: i for i, label in enumerate(labels or ()) if not isinstance(label, Integral)}
-    positions = []
+    positions, has_pattern = [], False
     for column in columns:
         if isinstance(column, Integral) and 0 <= int(column) < n_columns:
             positions.append(int(column))
         elif column in named:
             positions.append(named[column])
+        elif _is_pattern(column) and (matches := _matching(column, named)):
+            positions += matches
+            has_pattern = True
         else:
-            has = f"the columns {list(named)}" if named else f"{n_columns} unnamed columns"
-            raise ValueError(f"View {view!r} asks for column {column!r}, but X has {has}.")
-    return np.array(positions)
+            asked = "columns that match" if _is_pattern(column) else "column"
+            has = f"the columns {listing(list(named))}" if named else f"{n_columns} unnamed columns"
+            raise ValueError(f"View {view!r} asks for {asked} {column!r}, but X has {has}.")
+    # Patterns may overlap each other and the names, and no column should then count twice.
+    return np.array(list(dict.fromkeys(positions)) if has_pattern else positions)
+
+
+def _is_pattern(column: Any) -> bool:
+    return isinstance(column, str) and any(sign in column for sign in "*?[")
+
+
+def _matching(pattern: str, named: Mapping[Any, int]) -> list[int]:
+    return [i for name, i in named.items() if isinstance(name, str) and fnmatchcase(name, pattern)]
 
 
 def _indexer(columns: np.ndarray) -> slice | np.ndarray:
     start, stop = int(columns[0]), int(columns[-1]) + 1
     contiguous = stop - start == len(columns) and (columns[1:] > columns[:-1]).all()
     return slice(start, stop) if contiguous else columns
-
-
-def _as_floats(X: Any, images: bool) -> np.ndarray:
-    # On a plain matrix `check_array` changes nothing, yet takes a fifth of predicting 1,000 rows.
-    if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
-        X = check_array(X, dtype=np.float64, ensure_all_finite=False, allow_nd=images)
-    if X.ndim > 3 or not X.size:
-        raise ValueError(f"Images must be rows x stacked heights x width; got shape {X.shape}.")
-    return X
-
-
-def as_table(X: Any, *, images: bool = False) -> Any:
-    """`X` as an array of floats. A DataFrame stays one, as it may hold text outside the views."""
-    if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) > (2 if images else 1):
-        raise ValueError("X must be one table, not a list of views; join them with stack_views.")
-    return X if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc") else _as_floats(X, images)
 
 
 def _numeric_table(X: Any) -> np.ndarray | None:
@@ -206,7 +224,7 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False, empty_rows: bool
         arrays = [table[:, index] for index in views.indexers]
         return Blocks(arrays, present, table if views.cover_in_order(table.shape[1]) else None)
     cells = X.iloc if hasattr(X, "iloc") else X
-    arrays = [_as_floats(cells[:, index], images=True) for index in views.indexers]
+    arrays = [as_floats(cells[:, index], images=True) for index in views.indexers]
     for m, array in enumerate(arrays):
         if _within_limit(array):
             continue
@@ -232,7 +250,7 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False, empty_rows: bool
 
 def split_training(X: Any, spec: ViewSpec, *, scattered_nan: bool = False) -> tuple[Views, Blocks]:
     """Find the views of a table and cut it into them. Each must be in some row."""
-    views = Views.resolve(spec, X.shape[1], list(X.columns) if hasattr(X, "columns") else None)
+    views = Views.resolve(spec, X.shape[1], column_labels(X))
     blocks = split(X, views, scattered_nan=scattered_nan)
     if not (seen := blocks.present.any(axis=0)).all():
         name = views.names[seen.argmin()]

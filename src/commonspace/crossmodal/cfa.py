@@ -65,12 +65,23 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The views' projections side by side; NaN where a row lacks the view."""
+        """The views' projections side by side; NaN where a row lacks the view.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views * n_components)
+        """
         return np.hstack(project_views(read(self, X), self.maps_, self.components_))
 
 
 class CFA(FactorEstimator):
     """Cross-modal factor analysis (Li, Dimitrova, Li and Sethi, 2003).
+
+    ::
 
         minimise  |X_1 Ω_1 − X_2 Ω_2|²    over orthonormal Ω_1, Ω_2
 
@@ -79,16 +90,36 @@ class CFA(FactorEstimator):
 
     Parameters
     ----------
-    views : list of int, mapping or None
-        As in `MSSVDD`.
-    n_components : int, optional
+    views : list of int, mapping or None, default=None
+        The views' widths, or their names mapped to columns: names, positions, or patterns such as
+        `"Accel*"`. None is one view. A row in which a view is all NaN lacks that view.
+    n_components : int or None, default=None
         The dimension of the common space. By default the lowest rank of a view.
-    kernel, sigma, standardize
-        As in `SVDD`, for each view. The features are always centred.
+    kernel : str or callable, default="linear"
+        As in `SVDD`. Each view has its own.
+    sigma : float or "scale", default="scale"
+        The kernel's width, as in `SVDD`.
+    standardize : bool, default=True
+        Whether to standardise each feature on the training rows. They are always centred.
 
     Attributes
     ----------
     components_ : list of ndarray of shape (n_components, n_view_features)
+        The projections. They act on the centred features, or on their kernel map.
+
+    References
+    ----------
+    Li, Dimitrova, Li and Sethi (2003), "Multimedia Content Processing through Cross-Modal
+    Association", ACM Multimedia.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from commonspace import CFA
+    >>> X, y = load_iris(return_X_y=True)
+    >>> points = CFA(views=[2, 2], n_components=1).fit(X).transform(X)
+    >>> points.shape  # a column for the sepal, and one for the petal
+    (150, 2)
     """
 
     def __init__(
@@ -106,6 +137,18 @@ class CFA(FactorEstimator):
         self.standardize = standardize
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn the projections from rows whose views belong together.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         return self._finish_fit(*self._factorise(read_training(self, X, self.views)))
 
@@ -113,15 +156,20 @@ class CFA(FactorEstimator):
 class SupCFA(ClassifierMixin, FactorEstimator):
     """Supervised CFA: one linear classifier in the common space, for any single view.
 
+    ::
+
         minimise  ½|W|² + C1 Σ_m loss(X_m Ω_m W, y) + C2 Σ_m<n |X_m Ω_m − X_n Ω_n|²
 
     Parameters
     ----------
-    views, n_components, kernel, sigma, standardize
-        As in `CFA`.
-    C1 : float, optional
+    views : list of int, mapping or None, default=None
+        The views' widths, or their names mapped to columns: names, positions, or patterns such as
+        `"Accel*"`. None is one view. A row in which a view is all NaN lacks that view.
+    n_components : int or None, default=None
+        The dimension of the common space. By default the lowest rank of a view.
+    C1 : float or None, default=None
         The weight of the loss. By default the inverse of the features' mean squared length.
-    C2 : float, optional
+    C2 : float or None, default=None
         The weight of the views' distance from each other. By default `C1 / 100`, and for the
         published loss `100 * C1`.
     h : float, default=1.0
@@ -129,21 +177,58 @@ class SupCFA(ClassifierMixin, FactorEstimator):
     loss : {"ovr", "published"}, default="ovr"
         A one-against-rest squared hinge with an intercept, whose objective never rises; or the
         paper's `max(0, h − f yᵀ)` and its alternation, which take exactly two views.
-    max_iter : int, optional
+    max_iter : int or None, default=None
         The most iterations: by default 500, and 100 for the published loss. The default loss has
         converged once ten iterations lower the objective by less than 0.03%, and warns if it has
         not. The published alternation need not settle, so it ends here without a warning.
+    kernel : str or callable, default="linear"
+        As in `CFA`.
+    sigma : float or "scale", default="scale"
+        The kernel's width, as in `CFA`.
+    standardize : bool, default=True
+        Whether to standardise each feature on the training rows.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
     components_ : list of ndarray of shape (n_components, n_view_features)
+        The projections. They act on the centred features, or on their kernel map.
     coef_ : ndarray of shape (n_classes, n_components)
+        The classifier's weights, `Wᵀ`.
     intercept_ : ndarray of shape (n_classes,)
-    objective_history_ : ndarray of shape (n_iter_,)
+        The classifier's intercepts.
+    objective_history_ : ndarray of shape (n_iter,)
+        The objective at each iteration.
     n_iter_ : int
-    calibration_, retrieval_
-        What `predict_proba` and `similarity` have learned.
+        The number of iterations.
+    calibration_ : Calibration
+        What `predict_proba` has learned.
+    retrieval_ : Retrieval
+        What `similarity` has learned.
+
+    References
+    ----------
+    Wang, Zhou, Duan, Wang and Bensmail (2015), "Supervised Cross-Modal Factor Analysis for Multiple
+    Modal Data Classification", IEEE International Conference on Systems, Man, and Cybernetics.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_iris
+    >>> from commonspace import SupCFA
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SupCFA(views=[2, 2]).fit(X, y)
+    >>> petals = X[[0, 120]]
+    >>> petals[:, :2] = np.nan  # these rows lack the first view
+    >>> model.predict(petals)
+    array([0, 2])
+    >>> model.predict_proba(petals).shape, model.decision_function(petals).shape
+    ((2, 3), (2, 3))
+    >>> model.similarity(petals, X).shape
+    (2, 150)
+    >>> model.transform(X).shape
+    (150, 4)
     """
 
     _constraints: ClassVar[Constraints] = {
@@ -187,6 +272,18 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         self.standardize = standardize
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the projections and the classifier together.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Each row's class.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         blocks = read_training(self, X, self.views)
         self.classes_, labels = encode_labels(y, len(blocks.present))
@@ -248,21 +345,44 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         return self.coef_ @ points.T + self.intercept_[:, None]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Each class's score, averaged over a row's views. Two classes give one column."""
+        """Each class's score, averaged over a row's views. Two classes give one column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            With two classes, positive for `classes_[1]`.
+        """
         scores = self._scores(self._points(read(self, X)))
         return (scores[1] - scores[0]) / 2 if len(scores) == 2 else scores.T
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The best-scoring class, from whichever views a row has."""
+        """The best-scoring class, from whichever views a row has.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         positions = self._scores(self._points(read(self, X))).argmax(axis=0)
         return self.classes_.take(positions)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Each class's probability, from whichever views a row has.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
         Returns
         -------
-        ndarray of shape (n_rows, n_classes)
+        ndarray of shape (n_samples, n_classes)
             In the order of `classes_`. A row's largest entry is the class that `predict` gives.
         """
         blocks = read(self, X)
@@ -273,8 +393,10 @@ class SupCFA(ClassifierMixin, FactorEstimator):
 
         Parameters
         ----------
-        A, B : array-like of shape (n_rows_a, n_features) and (n_rows_b, n_features)
+        A : array-like of shape (n_rows_a, n_features)
             Laid out like the training data. Each row may have any of the views.
+        B : array-like of shape (n_rows_b, n_features)
+            Likewise.
 
         Returns
         -------

@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from commonspace.core.estimator import Estimator
+from commonspace.core.estimator import Estimator, table_for, training_table
 from commonspace.core.sklearn_private import Constraints, Interval, check_parameters
 from commonspace.core.stored import Integers, Key
+from commonspace.core.tables import column_labels, with_columns
 from commonspace.core.threads import threads_for
-from commonspace.core.views import Views, ViewSpec, as_table
+from commonspace.core.views import Views, ViewSpec
 from commonspace.detection.calibration import rows_needed
 from commonspace.detection.layout import Layout, column_name
 from commonspace.detection.model import MEMORY_ROWS, RowModel
@@ -37,8 +37,9 @@ class Detector(OutlierMixin, Estimator):
     Parameters
     ----------
     views : list of int, mapping or None, default=None
-        As in `MSSVDD`. Any cell may be NaN. In a DataFrame, a column of text or of dtype
-        "category" is an operating mode, within which the readings are judged.
+        The views' widths, or their names mapped to columns: names, positions, or patterns such as
+        `"Accel*"`. None is one view. Any cell may be NaN. In a DataFrame, a column of text or of
+        dtype "category" is an operating mode, within which the readings are judged.
     false_alarm_rate : float in (0, 1), default=0.05
         The share of normal rows that raise an alarm. It takes `1 / rate - 1` distinct rows, and
         may be changed with `set_params` after fitting.
@@ -57,13 +58,31 @@ class Detector(OutlierMixin, Estimator):
     n_empty_cells_ : int
         How many single cells of the training rows were empty.
 
+    Notes
+    -----
+    The method is commonspace's own, and follows no paper. The manual's page on the detector
+    describes it.
+
     Examples
     --------
     >>> import numpy as np
+    >>> from commonspace import Detector
     >>> X = np.random.default_rng(0).normal(size=(500, 4))
-    >>> Detector().fit(X).assess([[0, 0, 9, 0]])[["alarm", "sensor"]]
+    >>> detector = Detector().fit(X[:400]).partial_fit(X[400:])
+    >>> rows = [[0, 0, 0, 0], [0, 0, 9, 0]]
+    >>> detector.predict(rows)
+    array([ 1, -1])
+    >>> detector.assess(rows).loc[1:, ["alarm", "sensor"]]
        alarm  sensor
-    0   True       2
+    1   True       2
+    >>> detector.p_values(rows) < 0.05
+    array([False,  True])
+    >>> detector.score_samples(rows).shape, detector.decision_function(rows).shape
+    ((2,), (2,))
+    >>> print(detector.explain(rows, by="column").loc[1].idxmax())
+    2
+    >>> print(abs(detector.expected(rows)[1, 2]) < 3)  # where the reading was 9
+    True
     """
 
     NEEDS_NEW_FIT: ClassVar[str] = (
@@ -91,16 +110,38 @@ class Detector(OutlierMixin, Estimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Learn from normal rows of shape (n_samples, n_features), in the order that they have."""
+        """Learn from normal rows, in the order that they have.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         self._learn_first(*self._read_training(X))
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Add normal rows, and calibrate again. If they are refused, the model stays as it was."""
+        """Add normal rows, and calibrate again. If they are refused, the model stays as it was.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self._learn_more(self._read(X))
+        self._learn_more(table_for(self, X))
         return self
 
     def _learn_first(self, X: Any, layout: Layout) -> np.ndarray:
@@ -115,10 +156,8 @@ class Detector(OutlierMixin, Estimator):
         return self._learn(X, model.layout.knowing(X), model.sample, model.terms.memory.reach)
 
     def _read_training(self, X: Any) -> tuple[Any, Layout]:
-        X = as_table(X)
-        validate_data(self, X, reset=True, skip_check_array=True, y="no_validation")
-        labels = list(X.columns) if isinstance(X, pd.DataFrame) else None
-        self.views_ = Views.resolve(self.views, X.shape[1], labels)
+        X = training_table(self, X)
+        self.views_ = Views.resolve(self.views, X.shape[1], column_labels(X))
         if len(self.views_) > MOST_VIEWS:
             raise ValueError(f"There are {len(self.views_)} views; the limit is {MOST_VIEWS}.")
         self.n_empty_cells_ = 0
@@ -168,14 +207,8 @@ class Detector(OutlierMixin, Estimator):
                 "Fit with that rate on enough rows, or accept a higher one."
             )
 
-    def _read(self, X: Any) -> Any:
-        check_is_fitted(self)
-        X = as_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return X
-
     def _judge(self, X: Any, *, blame: bool) -> Verdict:
-        X = self._read(X)
+        """Like every private method, this takes an `X` that `table_for` has made."""
         return self.model_.judge(X, blame)
 
     @property
@@ -184,22 +217,58 @@ class Detector(OutlierMixin, Estimator):
         return math.log10(self.false_alarm_rate)
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Higher is more normal: log10 of the p-value, carried on below the least possible one."""
-        return self._judge(X, blame=False).scores
+        """Higher is more normal: log10 of the p-value, carried on below the least possible one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._judge(table_for(self, X), blame=False).scores
 
     def p_values(self, X: ArrayLike) -> np.ndarray:
-        """The chance that a normal row with the same readings present is at least as strange."""
+        """The chance that a normal row with the same readings present is at least as strange.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._p_values(self.score_samples(X))
 
     def _p_values(self, scores: np.ndarray) -> np.ndarray:
         return np.maximum(10**scores, self.model_.least_p_value)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """`score_samples` less `offset_`: negative for alarms."""
+        """`score_samples` less `offset_`: negative for alarms.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """+1 for normal rows and -1 for alarms."""
+        """+1 for normal rows and -1 for alarms.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def explain(self, X: ArrayLike, by: Literal["view", "column"] = "view") -> pd.DataFrame:
@@ -207,37 +276,70 @@ class Detector(OutlierMixin, Estimator):
 
         A view's is about 0 or less if it is normal. A column's is the reading's distance from what
         the other columns imply, in normal deviations; columns in no view are left out.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        by : {"view", "column"}, default="view"
+            What to blame.
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_samples, n_views) or (n_samples, n_used_features)
+            Higher is more to blame. Columns are in the order of `X`.
         """
         if by not in ("view", "column"):
             raise ValueError(f'by must be "view" or "column"; got {by!r}.')
-        verdict = self._judge(X, blame=True)
+        table = table_for(self, X)
+        verdict = self._judge(table, blame=True)
         if by == "view":
             return pd.DataFrame(verdict.by_view, _index(X), list(self.views_.names))
         if verdict.by_column is None:
             raise ValueError(self.NEEDS_NEW_FIT)
         used = np.unique(np.concatenate(self.views_.columns))
-        return pd.DataFrame(verdict.by_column[:, used], _index(X), self._column_names(X)[used])
+        names = self._column_names(table)[used]
+        blame = pd.DataFrame(verdict.by_column[:, used], _index(X), names)
+        if table is X or (labels := column_labels(X)) is None:
+            return blame
+        return blame[[label for label in labels if label in names]]
 
     def expected(self, X: ArrayLike) -> Any:
         """The value that each sensor should have had, by the row's other readings.
 
-        The result is shaped like `X`, and is a DataFrame if that is one. Empty cells get a value
-        too. Categories, and columns in no view, stay as they are.
+        A pandas or polars frame gives one of its own kind, with its columns in its order. Empty
+        cells get a value too. Categories, and columns in no view, stay as they are.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_features)
         """
-        X = self._read(X)
-        values = self._expected(X)
+        table = table_for(self, X)
+        values = self._expected(table)
+        if not isinstance(table, pd.DataFrame):
+            return np.where(np.isnan(values), table, values)
         sensors = np.flatnonzero(~np.isnan(values[0]))
-        if not isinstance(X, pd.DataFrame):
-            return np.where(np.isnan(values), X, values)
-        result = X.copy(deep=False)
-        result.isetitem(sensors.tolist(), values[:, sensors])
-        return result
+        return with_columns(X, table, sensors, values[:, sensors])
 
     def _expected(self, X: Any) -> np.ndarray:
         return self.model_.expected(X)
 
     def assess(self, X: ArrayLike) -> pd.DataFrame:
-        """Each row's `score`, `p_value` and `alarm`, the view most to `blame`, and its `sensor`."""
+        """Each row's `score`, `p_value` and `alarm`, the view most to `blame`, and its `sensor`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_samples, 5)
+            With the index of a pandas frame, and otherwise positions.
+        """
+        X = table_for(self, X)
         return self._assessment(X, *self._blamed(self._judge(X, blame=True)))
 
     def _blamed(self, verdict: Verdict) -> tuple[np.ndarray, ...]:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from commonspace.core.estimator import table_for
 from commonspace.core.stored import Key
 from commonspace.core.threads import threads_for
 from commonspace.detection.detector import Detector
@@ -44,14 +45,49 @@ class Monitor(Detector):
     It has the parameters, attributes and methods of `Detector`. History restarts with each call,
     at each recording, and where a `DatetimeIndex` leaps by over ten of the training's median steps.
 
+    Parameters
+    ----------
+    views : list of int, mapping or None, default=None
+        As in `Detector`. Rows may be wholly empty.
+    false_alarm_rate : float in (0, 1), default=0.05
+        The share of normal rows that raise an alarm. Incidents do not depend on it.
+    random_state : int, RandomState or None, default=0
+        Picks the rows that are kept.
+
+    Attributes
+    ----------
+    offset_ : float
+        `log10(false_alarm_rate)`: rows whose `score_samples` is below it are alarms.
+    faulty_rows_ : ndarray of shape (n_faulty,)
+        The positions of the training rows that look faulty. This and the rest are as in `Detector`.
+
+    Notes
+    -----
+    The method is commonspace's own, and follows no paper. The manual's page on time series
+    describes it.
+
     Examples
     --------
     >>> import numpy as np
-    >>> X = np.random.default_rng(0).normal(size=(3000, 4))
-    >>> X[2500:2700, 2] += 2
-    >>> Monitor().fit(X[:2000]).incidents(X[2000:])[["sensor", "kind"]]
+    >>> from commonspace import Monitor
+    >>> X = np.random.default_rng(0).normal(size=(1000, 4))
+    >>> normal, today = X[:700], X[700:]
+    >>> today[100:200, 2] += 4
+    >>> monitor = Monitor().fit(normal[:400]).partial_fit(normal[400:])
+    >>> monitor.incidents(today)[["sensor", "kind"]]
        sensor       kind
     0       2  deviation
+    >>> assessed, incidents = monitor.review(today)
+    >>> assessed.equals(monitor.assess(today))
+    True
+    >>> monitor.stream().assess(today[:10]).shape
+    (10, 5)
+    >>> print(monitor.predict(today)[150], monitor.p_values(today)[150] < 0.05)
+    -1 True
+    >>> monitor.score_samples(today).shape, monitor.decision_function(today).shape
+    ((300,), (300,))
+    >>> monitor.explain(today).shape, monitor.expected(today).shape
+    ((300, 1), (300, 4))
     """
 
     _fitted = "series_"
@@ -60,7 +96,20 @@ class Monitor(Detector):
     series_: Annotated[SeriesModel, Key("series")]
 
     def fit(self, X: ArrayLike, y: None = None, recording: ArrayLike | None = None) -> Self:
-        """Learn from normal rows in time order. `recording` labels the rows of each recording."""
+        """Learn from normal rows in time order.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+        recording : array-like of shape (n_samples,), default=None
+            A label for each row, where `X` joins several recordings. By default it is one.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         X, layout = self._read_training(X)
         if len(layout.sensors) > MOST_SENSORS:
@@ -71,10 +120,23 @@ class Monitor(Detector):
         return self._learn_series(table, starts, seconds, sample, usual_step(seconds))
 
     def partial_fit(self, X: ArrayLike, y: None = None, recording: ArrayLike | None = None) -> Self:
-        """Add further normal recordings, and calibrate again."""
+        """Add further normal recordings, and calibrate again.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+        recording : array-like of shape (n_samples,), default=None
+            A label for each row, where `X` joins several recordings. By default it is one.
+
+        Returns
+        -------
+        self
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, recording=recording)
-        X = self._read(X)
+        X = table_for(self, X)
         starts, seconds = _changes(recording, len(X)), seconds_of(X)
         step = self.series_.step or usual_step(seconds)
         return self._learn_series(self._learn_more(X), starts, seconds, self.series_.sample, step)
@@ -95,17 +157,22 @@ class Monitor(Detector):
         return self
 
     def _table(self, X: Any) -> np.ndarray:
-        X = self._read(X)
         return self.model_.layout.table(X, empty_rows=True)
 
     def _stretches(self, X: Any, n_rows: int) -> list[slice]:
         return stretches(restarts(n_rows, seconds_of(X), self.series_.step))
 
     def _judge(self, X: Any, *, blame: bool) -> Verdict:
-        return self.stream().judge(X, blame)
+        return self.stream()._judge(X, blame)
 
     def stream(self) -> "Stream":
-        """An object whose `assess(rows)` continues from the rows that it has seen."""
+        """An object whose `assess(rows)` continues from the rows that it has seen.
+
+        Returns
+        -------
+        Stream
+            It starts with no history, and a later fit of this monitor does not change it.
+        """
         check_is_fitted(self)
         return Stream(self)
 
@@ -113,7 +180,7 @@ class Monitor(Detector):
         if not self.series_.has_order:
             return super()._expected(X)
         model, series, values = self.model_, self.series_, []
-        table = model.layout.table(X, empty_rows=True)
+        table = self._table(X)
         for stretch in self._stretches(X, len(table)):
             findings = series.examine(model, table[stretch], History())
             blame = np.vstack(
@@ -130,14 +197,36 @@ class Monitor(Detector):
         `start` and `end` are labels of the index or else positions, and are both included. The
         `kind` is "deviation", "frozen" or "dead". `p_value` estimates the chance of as much
         evidence in a normal recording as long as the training data, and is 0 for a silent sensor.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_incidents, 9)
+            `start`, `end`, `rows`, `p_value`, `view`, `sensor`, `reading`, `expected` and `kind`.
         """
+        X = table_for(self, X)
         return _labelled(self._incidents(X, self._table(X), None), X)
 
     def review(self, X: ArrayLike, positions: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
         """`assess(X)` and `incidents(X)`, in about the time of one.
 
-        With `positions`, the incidents' `start` and `end` are positions whatever the index.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        positions : bool, default=False
+            Whether the incidents' `start` and `end` are positions, whatever the index.
+
+        Returns
+        -------
+        assessed : pandas.DataFrame of shape (n_samples, 5)
+            As from `assess`.
+        incidents : pandas.DataFrame of shape (n_incidents, 9)
+            As from `incidents`.
         """
+        X = table_for(self, X)
         table, verdicts = self._table(X), []
         incidents = self._incidents(
             X, table, lambda verdict: verdicts.append(self._blamed(verdict))
@@ -176,17 +265,49 @@ class Monitor(Detector):
 
 
 class Stream:
-    """Scores rows as they come, as `Monitor.assess` would score them all at once."""
+    """Scores rows as they come, as `Monitor.assess` would score them all at once.
+
+    Parameters
+    ----------
+    monitor : Monitor
+        A fitted one. `Monitor.stream` passes itself.
+
+    Notes
+    -----
+    The method is commonspace's own, and follows no paper. The manual's page on time series
+    describes it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from commonspace import Monitor
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> stream = Monitor().fit(X[:180]).stream()
+    >>> [len(stream.assess(rows)) for rows in (X[180:181], X[181:])]
+    [1, 19]
+    """
 
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = copy(monitor)  # A later fit must not change the model under the history.
         self._history, self._last_time = History(), np.nan
 
     def assess(self, rows: ArrayLike) -> pd.DataFrame:
-        """`Monitor.assess` for the next rows. Rows that are refused leave the stream as it was."""
-        return self._monitor._assessment(rows, *self._monitor._blamed(self.judge(rows, blame=True)))
+        """`Monitor.assess` for the next rows. Rows that are refused leave the stream as it was.
 
-    def judge(self, rows: Any, blame: bool) -> Verdict:
+        Parameters
+        ----------
+        rows : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_samples, 5)
+            With the index of a pandas frame, and otherwise positions.
+        """
+        monitor = self._monitor
+        rows = table_for(monitor, rows)
+        return monitor._assessment(rows, *monitor._blamed(self._judge(rows, blame=True)))
+
+    def _judge(self, rows: Any, blame: bool) -> Verdict:
         model, series = self._monitor.model_, self._monitor.series_
         table, seconds = self._monitor._table(rows), seconds_of(rows)
         starts = restarts(len(table), seconds, series.step, self._last_time)

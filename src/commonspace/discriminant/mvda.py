@@ -46,11 +46,13 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
 
     Parameters
     ----------
-    views : list of int, mapping or None
-        As in `MSSVDD`. For images, `X` is rows x stacked heights x width, and these are heights.
-    n_components : int, optional
+    views : list of int, mapping or None, default=None
+        The views' widths, or their names mapped to columns: names, positions, or patterns such as
+        `"Accel*"`. None is one view. A row in which a view is all NaN lacks that view.
+        For images, `X` is rows x stacked heights x width, and the views divide the heights.
+    n_components : int or None, default=None
         The dimension of the common space. By default one less than the classes.
-    ridge : float
+    ridge : float, default=0.01
         The share of each feature's total scatter that is added to it; at least 1e-10 is.
 
     Attributes
@@ -62,6 +64,29 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     components_ : list of ndarray of shape (n_components, n_view_features)
         The projections, which act on each view less its mean.
     eigenvalues_ : ndarray of shape (n_components,)
+        Each component's `λ`.
+
+    References
+    ----------
+    Kan, Shan, Zhang, Lao and Chen (2016), "Multi-view Discriminant Analysis".
+
+    The updates follow the thesis chapter "View Incremental Decremental Multi-view Discriminant
+    Analysis".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from commonspace import MvDA
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sepals, petals = X[:, :2], X[:, 2:]
+    >>> model = MvDA(views={"sepal": [0, 1]}).fit(sepals[::2], y[::2])
+    >>> model = model.partial_fit(sepals[1::2], y[1::2])
+    >>> model = model.add_views(petals, y, views={"petal": [0, 1]})
+    >>> model.transform(X).shape
+    (150, 4)
+    >>> model = model.remove_samples(X[:5], y[:5]).remove_views("sepal")
+    >>> model.predict(petals[[0, 60, 120]])
+    array([0, 1, 2])
     """
 
     _constraints: ClassVar[Constraints] = {
@@ -87,6 +112,19 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         self.ridge = ridge
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the projections from labelled rows, forgetting any earlier ones.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            For images, (n_samples, stacked heights, width).
+        y : array-like of shape (n_samples,)
+            Each row's class.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         model = copy(self)._begin(X, y)
         model._solution()
@@ -94,7 +132,21 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Add one row or many. New classes may arrive at any time, so `classes` is optional."""
+        """Add one row or many. New classes may arrive at any time, so `classes` is optional.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            For images, (n_samples, stacked heights, width).
+        y : array-like of shape (n_samples,)
+            Each row's class.
+        classes : array-like of shape (n_classes,), default=None
+            If given, any other label in `y` is an error.
+
+        Returns
+        -------
+        self
+        """
         if classes is not None:
             given, allowed = (set(np.asarray(labels).ravel().tolist()) for labels in (y, classes))
             if unknown := given - allowed:
@@ -106,13 +158,38 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         return self
 
     def remove_samples(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Take out rows that were added, each with the views that are to forget it."""
+        """Take out rows that were added, each with the views that are to forget it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            For images, (n_samples, stacked heights, width).
+        y : array-like of shape (n_samples,)
+            Each row's class.
+
+        Returns
+        -------
+        self
+        """
         return self._update(self._read(X), y, -1)
 
     def add_views(self, X: ArrayLike, y: ArrayLike, views: ViewSpec = None) -> Self:
         """Add views from their columns alone, which come last in `X` from then on.
 
         The rows need not be those that the other views have seen.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_new_features)
+            The new views' columns.
+        y : array-like of shape (n_samples,)
+            Each row's class.
+        views : list of int, mapping or None, default=None
+            How this `X` divides into views. None is one view.
+
+        Returns
+        -------
+        self
         """
         check_is_fitted(self)
         new = MvDA(views)
@@ -134,7 +211,17 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         return self
 
     def remove_views(self, views: Hashable | Iterable[Hashable]) -> Self:
-        """Drop one view or several, by name or index. `X` lacks their columns from then on."""
+        """Drop one view or several, by name or index. `X` lacks their columns from then on.
+
+        Parameters
+        ----------
+        views : name, index, or a list of them
+            At least one view must remain.
+
+        Returns
+        -------
+        self
+        """
         check_is_fitted(self)
         named = [views] if isinstance(views, str) or not isinstance(views, Iterable) else views
         dropped = {self.views_.index(view) for view in named}
@@ -149,12 +236,33 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The views' projections side by side (for images, stacked); NaN for a lacking view."""
+        """The views' projections side by side (for images, stacked); NaN for a lacking view.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            For images, (n_samples, stacked heights, width).
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views * n_components)
+            Images keep their width as a third axis.
+        """
         points = np.concatenate(self._project(self._read(X)), axis=1)
         return points if self.sample_shape_ else points[:, :, 0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The nearest class mean, from whichever views a row has."""
+        """The nearest class mean, from whichever views a row has.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            For images, (n_samples, stacked heights, width).
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         blocks = self._read(X)
         solution = self._solution()
         centres = solution.class_centres.reshape(len(solution.class_centres), -1)

@@ -51,9 +51,27 @@ class SphereEstimator(OutlierMixin, Estimator):
         return math.sqrt(-self.offset_)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """`R²` less the squared distance from the centre: negative for outliers."""
+        """`R²` less the squared distance from the centre: negative for outliers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """+1 for targets, the boundary included, and -1 for outliers."""
+        """+1 for targets, the boundary included, and -1 for outliers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return np.where(self.decision_function(X) >= 0, 1, -1)

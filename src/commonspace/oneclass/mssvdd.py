@@ -50,7 +50,18 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
     ellipsoids_: Annotated[list[Ellipsoid], Key("ellipsoids", optional=True)]
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Describe the rows of `X`, which are all of the target class."""
+        """Describe the rows of `X`, which are all of the target class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         blocks = read_training(self, X, self.views)
         check_decision(self.decision, self.views_)
@@ -72,15 +83,43 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The views' projections side by side; NaN where a row lacks the view."""
+        """The views' projections side by side; NaN where a row lacks the view.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views * n_components)
+        """
         return np.hstack(self._project(X))
 
     def view_scores(self, X: ArrayLike) -> np.ndarray:
-        """`R²` less each view's squared distance, rows by views; NaN where a view is lacking."""
+        """`R²` less each view's squared distance, rows by views; NaN where a view is lacking.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views)
+            Negative where a view is outside the boundary.
+        """
         return self._closeness(X) - self.offset_
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Minus the squared distance of the view that decides: higher is more normal."""
+        """Minus the squared distance of the view that decides: higher is more normal.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return decide(self._closeness(X), self.decision, self.views_)
 
     def _project(self, X: ArrayLike) -> list[np.ndarray]:
@@ -110,11 +149,11 @@ class MSSVDD(SubspaceEstimator):
     Parameters
     ----------
     views : list of int, mapping or None, default=None
-        The views' widths, or their names mapped to column names or positions. None is one view.
-        A row in which a view is all NaN lacks that view.
-    n_components : int, optional
+        The views' widths, or their names mapped to columns: names, positions, or patterns such as
+        `"Accel*"`. None is one view. A row in which a view is all NaN lacks that view.
+    n_components : int or None, default=None
         The dimension of the common space. By default 10, or the narrowest view's width if less.
-    C : float, optional
+    C : float or None, default=None
         The most weight one point (a view of a row) may carry in training. By default
         `1 / (nu * n_points)`.
     nu : float in (0, 1], default=0.1
@@ -132,8 +171,14 @@ class MSSVDD(SubspaceEstimator):
         The number of steps. Training ends sooner only if the rest would change nothing.
     variant : {"linear", "kernel", "npt"}, default="linear"
         No kernel, the kernel trick, or the nonlinear projection trick.
-    kernel, sigma, standardize, solver
-        As in `SVDD`, for each view. The linear variant ignores `kernel` and `sigma`.
+    kernel : str or callable, default="rbf"
+        As in `SVDD`. Each view has its own. The linear variant ignores `kernel` and `sigma`.
+    sigma : float or "scale", default="scale"
+        The kernel's width, as in `SVDD`.
+    standardize : bool, default=True
+        Whether to standardise each feature on the training rows.
+    solver : {"auto", "cvxpy"}, default="auto"
+        "cvxpy" is the slow reference.
     decision : {"and", "or", "majority"}, or a view's name or index, default="and"
         Which of a row's views must be inside the boundary.
     boundary : {"ellipsoid", "sphere"}, default="ellipsoid"
@@ -151,9 +196,35 @@ class MSSVDD(SubspaceEstimator):
     offset_ : float
         `-radius_**2`.
     dual_coef_ : ndarray of shape (n_samples, n_views)
-    objective_history_ : ndarray of shape (n_iter_,)
+        Each training point's weight `α`.
+    objective_history_ : ndarray of shape (n_iter,)
         `L` before each step. It need not fall.
     n_iter_ : int
+        The number of steps that were taken.
+
+    References
+    ----------
+    Sohrab, Raitoharju, Iosifidis and Gabbouj (2021), "Multimodal Subspace Support Vector Data
+    Description", Pattern Recognition.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from commonspace import MSSVDD
+    >>> columns = ["Fx", "Fy", "Tx", "Ty"]
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=columns)
+    >>> model = MSSVDD(views={"force": "F*", "torque": "T*"}).fit(X)
+    >>> rows = pd.DataFrame([[0, 0, 0, 0], [0, 0, 9, 0]], columns=columns)
+    >>> model.predict(rows)
+    array([ 1, -1])
+    >>> model.view_scores(rows) > 0  # the second row's torque is outside
+    array([[ True,  True],
+           [ True, False]])
+    >>> np.allclose(model.decision_function(rows), model.score_samples(rows) - model.offset_)
+    True
+    >>> model.transform(rows).shape
+    (2, 4)
     """
 
     _constraints: ClassVar[Constraints] = {
@@ -200,8 +271,71 @@ class MSSVDD(SubspaceEstimator):
 class SSVDD(SubspaceEstimator):
     """Subspace SVDD (Sohrab, Raitoharju, Gabbouj and Iosifidis, 2018): `MSSVDD` on one view.
 
-    The parameters and attributes are those of `MSSVDD`, less `views` and `decision`. The
-    regularizers "psi1" to "psi4" are its "omega0" to "omega3".
+    Parameters
+    ----------
+    n_components : int or None, default=None
+        The dimension of the subspace. By default 10, or the number of columns if less.
+    C : float or None, default=None
+        The most weight one row may carry in training. By default `1 / (nu * n_samples)`.
+    nu : float in (0, 1], default=0.1
+        The share of target rows that are rejected, as in `MSSVDD`.
+    regularizer : {"psi1", "psi2", "psi3", "psi4"}, default="psi2"
+        Nothing (1), or the squared length of the projected rows (2), of their weighted sum (3),
+        or of that sum over the rows on the sphere (4). These are `MSSVDD`'s "omega0" to "omega3".
+    beta : float, default=100
+        The regularizer's weight.
+    eta : float, default=0.1
+        The step size.
+    max_iter : int, default=100
+        The number of steps.
+    variant : {"linear", "kernel", "npt"}, default="linear"
+        No kernel, the kernel trick, or the nonlinear projection trick.
+    kernel : str or callable, default="rbf"
+        As in `SVDD`. The linear variant ignores `kernel` and `sigma`.
+    sigma : float or "scale", default="scale"
+        The kernel's width, as in `SVDD`.
+    standardize : bool, default=True
+        Whether to standardise each feature on the training rows.
+    solver : {"auto", "cvxpy"}, default="auto"
+        "cvxpy" is the slow reference.
+    boundary : {"ellipsoid", "sphere"}, default="ellipsoid"
+        An ellipsoid, which also counts what lies off the subspace, or the paper's sphere.
+
+    Attributes
+    ----------
+    components_ : list of one ndarray of shape (n_components, n_features)
+        The projection. With a kernel, it acts on the kernel's features.
+    center_ : ndarray of shape (n_components,)
+        The centre of the sphere that training ended on.
+    radius_ : float
+        The boundary's.
+    offset_ : float
+        `-radius_**2`.
+    dual_coef_ : ndarray of shape (n_samples, 1)
+        Each training row's weight `α`.
+    objective_history_ : ndarray of shape (n_iter,)
+        The objective before each step.
+    n_iter_ : int
+        The number of steps that were taken.
+
+    References
+    ----------
+    Sohrab, Raitoharju, Gabbouj and Iosifidis (2018), "Subspace Support Vector Data Description",
+    International Conference on Pattern Recognition.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from commonspace import SSVDD
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> model = SSVDD(n_components=2).fit(X)
+    >>> rows = [[0, 0, 0, 0], [0, 0, 9, 0]]
+    >>> model.predict(rows)
+    array([ 1, -1])
+    >>> model.decision_function(rows) > 0
+    array([ True, False])
+    >>> model.transform(rows).shape, model.score_samples(rows).shape, model.view_scores(rows).shape
+    ((2, 2), (2,), (2, 1))
     """
 
     _constraints: ClassVar[Constraints] = {

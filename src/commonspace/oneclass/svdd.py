@@ -20,24 +20,26 @@ from commonspace.solvers.sphere.smo import KernelSphere, kernel_sphere
 class SVDD(SphereEstimator):
     """The smallest sphere around one class, with slack (Tax and Duin, 2004).
 
+    ::
+
         maximise  Σ α_i k(x_i, x_i) − Σ α_i α_j k(x_i, x_j)    with  Σ α_i = 1,  0 ≤ α_i ≤ C
 
     Parameters
     ----------
-    C : float, optional
+    C : float or None, default=None
         The most weight one row may carry; at least `1 / n_samples`. By default
         `1 / (nu * n_samples)`.
-    nu : float in (0, 1]
+    nu : float in (0, 1], default=0.1
         The largest share of training rows left outside. Ignored when `C` is given.
-    kernel : str or callable
+    kernel : str or callable, default="linear"
         A name from `sklearn.metrics.pairwise.kernel_metrics`, or a function from two matrices
         of rows to their kernel matrix.
-    sigma : float or "scale"
+    sigma : float or "scale", default="scale"
         The kernel's width, with `gamma = 1 / (2 * sigma**2)`. "scale" sets `2 * sigma**2` to the
         mean squared distance between training rows.
-    standardize : bool
+    standardize : bool, default=True
         Whether to standardise each feature on the training rows.
-    solver : {"auto", "cvxpy"}
+    solver : {"auto", "cvxpy"}, default="auto"
         "cvxpy" is the slow reference.
 
     Attributes
@@ -47,8 +49,27 @@ class SVDD(SphereEstimator):
     center_ : ndarray of shape (n_features,)
         The centre, in standardised units if `standardize`. Only with the linear kernel.
     radius_ : float
+        The sphere's radius, with the solver's tolerance.
     offset_ : float
         `-radius_**2`.
+
+    References
+    ----------
+    Tax and Duin (2004), "Support Vector Data Description".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from commonspace import SVDD
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> model = SVDD(nu=0.05).fit(X)
+    >>> rows = [[0, 0, 0, 0], [0, 0, 9, 0]]
+    >>> model.predict(rows)
+    array([ 1, -1])
+    >>> model.decision_function(rows) > 0
+    array([ True, False])
+    >>> model.score_samples(rows).shape
+    (2,)
     """
 
     scaler_: Annotated[Scaler, Key("scaler")]
@@ -77,7 +98,18 @@ class SVDD(SphereEstimator):
         self.solver = solver
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Describe the rows of `X`, which are all of the target class."""
+        """Describe the rows of `X`, which are all of the target class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self._start_fit()
         distinct = Distinct.of(read_training(self, X, None).arrays[0])
         bounds = distinct.counts * weight_bound(self.C, self.nu, len(distinct.inverse))
@@ -100,7 +132,16 @@ class SVDD(SphereEstimator):
         return self
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Minus the squared distance from the centre: higher is more normal."""
+        """Minus the squared distance from the centre: higher is more normal.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         rows = read(self, X).arrays[0]
         points = self.scaler_(rows)
         if hasattr(self, "center_"):

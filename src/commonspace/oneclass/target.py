@@ -16,6 +16,7 @@ from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from commonspace.core.labels import encode_labels
+from commonspace.core.tables import select_columns
 
 
 class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -45,15 +46,32 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator_ : outlier detector
         The fitted clone. This is the model to `save`.
     classes_ : ndarray of shape (n_classes,)
+        The sorted labels, with `outlier` among them.
     is_target_ : ndarray of shape (n_classes,)
         Which of `classes_` are targets.
-    target_label_, outlier_label_ : label
-        What `predict` calls an accepted and a rejected row. Of several targets, the commonest.
+    target_label_ : label
+        What `predict` calls an accepted row. Of several targets, the commonest.
+    outlier_label_ : label
+        What `predict` calls a rejected row.
+
+    Notes
+    -----
+    This is commonspace's own wrapper, and follows no paper.
 
     Examples
     --------
-    >>> search = GridSearchCV(TargetOnly(SVDD(), "ok"), {"estimator__nu": [0.05, 0.2]})
-    >>> model = search.fit(X, y).best_estimator_.estimator_
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from commonspace import SVDD, TargetOnly
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = GridSearchCV(TargetOnly(SVDD(), target=0), {"estimator__nu": [0.05, 0.2]})
+    >>> model = search.fit(X, y).best_estimator_
+    >>> model.predict(X[[0, 60]])
+    array([0, 1])
+    >>> model.decision_function(X).shape
+    (150, 3)
+    >>> model.score(X, y) > 0.9
+    True
     """
 
     def __init__(self, estimator: BaseEstimator, target: Any, *, outlier: Any = None) -> None:
@@ -71,7 +89,18 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return "estimator_" in vars(self)
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Fit a clone of `estimator` on the rows of `X` whose label in `y` is a target."""
+        """Fit a clone of `estimator` on the rows of `X` whose label in `y` is a target.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,), default=None
+            Each row's class. None is an error.
+
+        Returns
+        -------
+        self
+        """
         self.__dict__.pop("estimator_", None)  # A fit that fails leaves no earlier model.
         self._check_estimator()
         rows: Any = indexable(X)[0]
@@ -131,6 +160,10 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Their names, if they had any."""
         return self.estimator_.feature_names_in_
 
+    def _selected(self, X: ArrayLike) -> Any:
+        """The training columns of a frame, which another library's estimator would not pick."""
+        return select_columns(X, getattr(self, "feature_names_in_", None))
+
     def _named_classes(self) -> tuple[int, int]:
         """The positions in `classes_` of the labels for an accepted and for a rejected row."""
         check_is_fitted(self)
@@ -145,25 +178,35 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Label each row.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
         Returns
         -------
-        ndarray of shape (n_rows,)
+        ndarray of shape (n_samples,)
             `target_label_` where `estimator_` accepts the row, and else `outlier_label_`.
         """
         accepted, rejected = self._named_classes()
-        return self.classes_[np.where(self.estimator_.predict(X) == 1, accepted, rejected)]
+        is_accepted = self.estimator_.predict(self._selected(X)) == 1
+        return self.classes_[np.where(is_accepted, accepted, rejected)]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The scores of `estimator_`, with the signs that scorers expect of a classifier.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
         Returns
         -------
-        ndarray of shape (n_rows,) or (n_rows, n_classes)
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, positive for `classes_[1]`, **even if that is the outlier**. With
             more, a column for each. `estimator_.decision_function` is always positive for targets.
         """
         named = self._named_classes()
-        scores = np.outer(self.estimator_.decision_function(X), np.where(self.is_target_, 1, -1))
+        normality = self.estimator_.decision_function(self._selected(X))
+        scores = np.outer(normality, np.where(self.is_target_, 1, -1))
         if len(self.classes_) == 2:
             return scores[:, 1]
         # The classes that `predict` never gives must not tie with those that it does.
@@ -171,6 +214,14 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The balanced accuracy of target against rest, which accepting every row cannot win.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Each row's class.
+        sample_weight : array-like of shape (n_samples,), default=None
+            By default all rows count alike.
 
         Returns
         -------
@@ -183,7 +234,7 @@ class TargetOnly(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
             raise ValueError(f"y has labels unlike those of training, {self.classes_.tolist()}.")
         truth = np.isin(labels, self.classes_[self.is_target_])
-        accepted = self.estimator_.predict(X) == 1
+        accepted = self.estimator_.predict(self._selected(X)) == 1
         options = {"labels": np.unique(truth), "average": "macro", "sample_weight": sample_weight}
         return float(recall_score(truth, accepted, **options))
 

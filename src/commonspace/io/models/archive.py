@@ -25,7 +25,25 @@ VERSION = 3
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write `model` to `path`. If that fails, an earlier file there is left as it was."""
+    """Write `model` to `path`. If that fails, an earlier file there is left as it was.
+
+    Parameters
+    ----------
+    model : estimator
+        One of commonspace's, fitted or not. Of a `TargetOnly`, save its `estimator_`.
+    path : str or path-like
+        The file to write.
+
+    Raises
+    ------
+    ValueError
+        If the model needs code: a callable kernel, a subclass, or another library's estimator.
+
+    Examples
+    --------
+    >>> from commonspace import SVDD, save
+    >>> save(SVDD().fit([[0, 1], [1, 0], [1, 1]]), "pump.model")
+    """
     _check_savable(model)
     arrays = bytearray()
     document = {
@@ -41,7 +59,30 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator that `save` wrote, in this release or an earlier one."""
+    """Read an estimator that `save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read. No code in it is run.
+
+    Returns
+    -------
+    estimator
+        It gives the answers of the one that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is no model, or has a newer format.
+
+    Examples
+    --------
+    >>> from commonspace import SVDD, load, save
+    >>> save(SVDD(nu=0.2), "pump.model")
+    >>> load("pump.model")
+    SVDD(nu=0.2)
+    """
     name, state = _read(path)
     kind = _public_estimator(name)
     if kind is None:
