@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from commonspace.reporting.items import Figure, Item, Note, Section
 from commonspace.reporting.render import html
 
-_PAPERS_NUMBER = re.compile(r"((?:Table|Figure) \d+(?:\.\d+)?(?: of the \w+)?)[.:] (.*)", re.DOTALL)
+_PAPERS_NUMBER = re.compile(r"((?:Table|Figure) \d+(?:\.\d+)?(?: of [\w ]+)?)[.:] (.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)

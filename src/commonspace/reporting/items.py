@@ -23,6 +23,7 @@ class Table:
     columns: Sequence[tuple[str, str]]  # each column's group, which may be empty, and its label
     rows: Sequence[Sequence[Cell]]
     text_columns: int = 1  # the leading columns, which name a row and are aligned left
+    folded: bool = False  # whether a page shows only the note until asked for the rows
 
 
 @dataclass(frozen=True)

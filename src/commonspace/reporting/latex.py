@@ -11,6 +11,7 @@ _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
     "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 )
+_LATIN = "ss o O ae AE oe OE l L i"
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{
@@ -18,10 +19,7 @@ _SYMBOLS = {
         for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
     },
     **{raised: f"$^{digit}$" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
-    **{
-        letter: f"\\{name}{{}}"
-        for letter, name in zip("ßøØæÆœŒłŁı", "ss o O ae AE oe OE l L i".split(), strict=True)  # noqa: SIM905
-    },
+    **{letter: f"\\{name}{{}}" for letter, name in zip("ßøØæÆœŒłŁı", _LATIN.split(), strict=True)},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -56,7 +54,7 @@ def _character(character: str) -> str:
         return " "
     if character.isascii() and character.isprintable():
         return character
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     if base == character or not all(mark in _ACCENTS for mark in marks):
         return f"{{[}}U+{ord(character):04X}]"  # The default fonts lack it.
     written = _character(base)

@@ -52,7 +52,7 @@ def counted(count: int, noun: str) -> str:
 
 def _column(problem: Problem, comparison: Comparison) -> list[Cell]:
     scores = problem.scores.reindex(columns=list(comparison.methods))
-    means = scores.mean().round(DECIMALS)
+    means = scores.mean().round(3)  # as they are shown
     best = means.min() if comparison.lower_is_better else means.max()
     has_rivals = problem.scores.shape[1] > 1
     return [

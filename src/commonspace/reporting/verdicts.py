@@ -15,6 +15,7 @@ from commonspace.reporting.significance import (
 )
 
 _MOST_PAIRS = 45  # Those of ten methods fill a page.
+_MOST_UNFOLDED = 15
 _NO_PROOF = "Finding no difference does not show that methods are equal."
 
 
@@ -44,7 +45,8 @@ def _pairs_table(
     if len(rows) > _MOST_PAIRS:
         rows = [row for row in rows if row[0] == rows[0][0]]
         note += f" The correction is for all {len(pairs)} pairs. Only the best method's are listed."
-    return Table(name, heading, note, [("", label) for label in columns], rows, 2)
+    labels = [("", label) for label in columns]
+    return Table(name, heading, note, labels, rows, 2, folded=len(rows) > _MOST_UNFOLDED)
 
 
 def _friedman(merits: pd.DataFrame) -> tuple[bool, str]:

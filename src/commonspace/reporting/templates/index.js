@@ -28,3 +28,4 @@ function pinLabels() {
 }
 pinLabels();
 addEventListener("resize", pinLabels);
+addEventListener("toggle", pinLabels, true);

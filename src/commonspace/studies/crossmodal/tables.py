@@ -87,16 +87,15 @@ def section(results: Results) -> Section:
     pooled = rows[rows["query"] == rows["query"].iloc[-1]]
     stand_in = _STAND_IN if results.part == "mfeat_pair" else ""
     note, curves = stand_in + results.profile_note, results.table("convergence")
+    boxes = f"{name}: the rate on each fold."
+    objective = f"{name}: the objective of the models selected on the first fold."
+    if not stand_in:
+        boxes, objective = f"Figure 1 of SupCFA. {boxes}", f"Figure 2 of SupCFA. {objective}"
     items: list[Table | Figure] = [
         _table(rows, name, note),
-        Figure("boxes", f"{name}: the rate on each fold.", partial(_draw_boxes, pooled), (8, 3.6)),
+        Figure("boxes", boxes, partial(_draw_boxes, pooled), (8, 3.6)),
         _claim(pooled, name, note),
-        Figure(
-            "convergence",
-            f"{name}: the objective of the models selected on the first fold.",
-            partial(_draw_convergence, curves),
-            (10, 2.9),
-        ),
+        Figure("convergence", objective, partial(_draw_convergence, curves), (10, 2.9)),
     ]
     text = f"{stand_in}Settings are chosen by cross-validation inside each training part."
     return Section(f"SupCFA on {name}", text, items)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from commonspace.io.atomic import write_csv
-from commonspace.reporting.items import Cell, Figure, Section, Table, number
+from commonspace.reporting.items import Cell, Figure, Item, Section, Table, number
 from commonspace.reporting.render import write_text
 from commonspace.reporting.results import Results, title
 from commonspace.studies.mssvdd.paper import METRICS, TIMES, PaperTables
@@ -93,7 +93,7 @@ def _section(parts: Sequence[Results], papers: dict[str, PaperTables]) -> Sectio
         f"{runs['fits_computed']:,.0f} fits, in {runs['wall_seconds'] / 60:.1f} minutes on "
         f"{parts[0].run['hardware']}."
     )
-    items = [_headline(papers, note), figure, _agreement(papers, note), *EXPLANATIONS]
+    items: list[Item] = [_headline(papers, note), figure, _agreement(papers, note), *EXPLANATIONS]
     return Section("The MS-SVDD paper", text, items)
 
 
