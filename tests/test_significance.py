@@ -1,10 +1,9 @@
 """The statistics, against worked examples and independent computations."""
 
-import itertools
-
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from statsmodels.stats.weightstats import DescrStatsW
 
 from commonspace.reporting.scores import Comparison, Problem
@@ -54,10 +53,11 @@ def test_wilcoxons_statistic_is_demsars():
     assert pair.p_value < 0.05
 
 
-def test_wilcoxons_p_value_counts_every_choice_of_signs():
-    sums = np.array(list(itertools.product([-1, 1], repeat=7))) @ np.arange(1, 8)
-    differences = np.array([1.0, -2, 3, 4, 5, 6, 7])
-    assert wilcoxon(differences).p_value == pytest.approx(np.mean(abs(sums) >= differences.sum()))
+@pytest.mark.parametrize("differences", [[1, -2, 3, 4, 5, 6, 7], [0, 1, -1, 2, 2, 3], [-1, 0]])
+def test_the_exact_wilcoxon_test_is_scipys_with_ties_and_zeros_too(differences):
+    outcome = wilcoxon(np.array(differences, float))
+    expected = stats.wilcoxon(differences, zero_method="zsplit", method=stats.PermutationMethod())
+    assert (outcome.statistic, outcome.p_value) == pytest.approx(tuple(expected))
 
 
 def test_the_corrected_t_test_is_the_plain_one_with_a_wider_variance(rng):

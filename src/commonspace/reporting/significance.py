@@ -16,6 +16,7 @@ import pandas as pd
 
 LEVEL = 0.05
 _ROUNDING = 9  # Subtraction must not part differences that are equal.
+_MOST_ENUMERATED = 13  # data sets, whose 2¹³ choices of signs are all tried
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,13 @@ def wilcoxon(differences: np.ndarray) -> Outcome:
 
     if not differences.any():
         return Outcome(np.nan, 1.0)
-    return Outcome(*map(float, stats.wilcoxon(differences, zero_method="zsplit")))
+    if len(differences) > _MOST_ENUMERATED:
+        return Outcome(*map(float, stats.wilcoxon(differences, zero_method="zsplit")))
+    # Given ties, stats.wilcoxon tries the same signs one at a time, which takes seconds.
+    ranks = stats.rankdata(np.abs(differences))
+    signed = np.sign(differences) * ranks
+    test = stats.permutation_test((signed,), np.sum, permutation_type="samples", vectorized=True)
+    return Outcome(float(ranks.sum() - abs(test.statistic)) / 2, float(test.pvalue))
 
 
 def corrected_t(differences: np.ndarray, test_to_train: float) -> Outcome:
