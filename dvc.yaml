@@ -29,13 +29,34 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/stored.py
+        - ${src}/core/tables.py
         - ${src}/core/views.py
         - ${src}/datasets
         - ${src}/experiments/config.py
         - ${src}/experiments/folders.py
         - ${src}/io/atomic.py
         - ${src}/io/images.py
-        - ${src}/io/tables
+        - ${src}/io/tables/arff.py
+        - ${src}/io/tables/arrays.py
+        - ${src}/io/tables/body.py
+        - ${src}/io/tables/cells.py
+        - ${src}/io/tables/clock.py
+        - ${src}/io/tables/delimited.py
+        - ${src}/io/tables/formats.py
+        - ${src}/io/tables/header.py
+        - ${src}/io/tables/labels.py
+        - ${src}/io/tables/limits.py
+        - ${src}/io/tables/names.py
+        - ${src}/io/tables/numbers.py
+        - ${src}/io/tables/parquet.py
+        - ${src}/io/tables/records.py
+        - ${src}/io/tables/roles.py
+        - ${src}/io/tables/selection.py
+        - ${src}/io/tables/separators.py
+        - ${src}/io/tables/sheet.py
+        - ${src}/io/tables/spreadsheet.py
+        - ${src}/io/tables/text.py
+        - ${src}/io/tables/times.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/prepare.py
         - ${src}/pipeline/profile.py
@@ -71,6 +92,7 @@ stages:
       - ${src}/core/rows.py
       - ${src}/core/sklearn_private.py
       - ${src}/core/stored.py
+      - ${src}/core/tables.py
       - ${src}/core/threads.py
       - ${src}/core/views.py
       - ${src}/datasets/dataset.py
@@ -110,7 +132,11 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting
+        - ${src}/reporting/items.py
+        - ${src}/reporting/latex.py
+        - ${src}/reporting/render.py
+        - ${src}/reporting/results.py
+        - ${src}/reporting/templates
         - ${src}/studies/mssvdd/paper.py
         - ${src}/studies/mssvdd/tables.py
       outs:
@@ -147,6 +173,7 @@ stages:
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
+        - ${src}/core/tables.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/datasets/dataset.py
@@ -186,7 +213,15 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting
+        - ${src}/reporting/diagram.py
+        - ${src}/reporting/items.py
+        - ${src}/reporting/latex.py
+        - ${src}/reporting/render.py
+        - ${src}/reporting/results.py
+        - ${src}/reporting/scores.py
+        - ${src}/reporting/significance.py
+        - ${src}/reporting/templates
+        - ${src}/reporting/verdicts.py
         - ${src}/studies/fair/tables.py
       outs:
         - reports/${common_profile}/fair/${item}: { cache: false }
@@ -223,6 +258,7 @@ stages:
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
+        - ${src}/core/tables.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/datasets/adbench.py
@@ -269,7 +305,11 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting
+        - ${src}/reporting/items.py
+        - ${src}/reporting/latex.py
+        - ${src}/reporting/render.py
+        - ${src}/reporting/results.py
+        - ${src}/reporting/templates
         - ${src}/studies/detector/tables.py
       outs:
         - reports/${common_profile}/detector/${item}: { cache: false }
@@ -302,11 +342,27 @@ stages:
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
+        - ${src}/core/tables.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/datasets/dataset.py
         - ${src}/datasets/series.py
-        - ${src}/detection
+        - ${src}/detection/calibration.py
+        - ${src}/detection/detector.py
+        - ${src}/detection/layout.py
+        - ${src}/detection/links.py
+        - ${src}/detection/memory.py
+        - ${src}/detection/model.py
+        - ${src}/detection/monitor.py
+        - ${src}/detection/order.py
+        - ${src}/detection/patterns.py
+        - ${src}/detection/precision.py
+        - ${src}/detection/sample.py
+        - ${src}/detection/scaling.py
+        - ${src}/detection/series
+        - ${src}/detection/states.py
+        - ${src}/detection/terms.py
+        - ${src}/detection/verdict.py
         - ${src}/experiments
         - ${src}/io/atomic.py
         - ${src}/pipeline/__main__.py
@@ -338,7 +394,11 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting
+        - ${src}/reporting/items.py
+        - ${src}/reporting/latex.py
+        - ${src}/reporting/render.py
+        - ${src}/reporting/results.py
+        - ${src}/reporting/templates
         - ${src}/studies/monitor/tables.py
       outs:
         - reports/${common_profile}/monitor/${item}: { cache: false }
@@ -371,6 +431,7 @@ stages:
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
+        - ${src}/core/tables.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/crossmodal
@@ -401,7 +462,11 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting
+        - ${src}/reporting/items.py
+        - ${src}/reporting/latex.py
+        - ${src}/reporting/render.py
+        - ${src}/reporting/results.py
+        - ${src}/reporting/templates
         - ${src}/studies/crossmodal/tables.py
       outs:
         - reports/${common_profile}/crossmodal/${item}: { cache: false }
@@ -435,6 +500,7 @@ stages:
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
+        - ${src}/core/tables.py
         - ${src}/core/threads.py
         - ${src}/core/views.py
         - ${src}/datasets/dataset.py
@@ -461,7 +527,11 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting
+        - ${src}/reporting/items.py
+        - ${src}/reporting/latex.py
+        - ${src}/reporting/render.py
+        - ${src}/reporting/results.py
+        - ${src}/reporting/templates
         - ${src}/studies/discriminant/tables.py
       outs:
         - reports/${common_profile}/discriminant/${item}: { cache: false }
@@ -485,7 +555,16 @@ stages:
       - ${src}/pipeline/profile.py
       - ${src}/pipeline/report.py
       - ${src}/pipeline/summarise.py
-      - ${src}/reporting
+      - ${src}/reporting/diagram.py
+      - ${src}/reporting/index.py
+      - ${src}/reporting/items.py
+      - ${src}/reporting/latex.py
+      - ${src}/reporting/render.py
+      - ${src}/reporting/results.py
+      - ${src}/reporting/scores.py
+      - ${src}/reporting/significance.py
+      - ${src}/reporting/templates
+      - ${src}/reporting/verdicts.py
       - ${src}/studies/crossmodal/tables.py
       - ${src}/studies/detector/tables.py
       - ${src}/studies/discriminant/tables.py

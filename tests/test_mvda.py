@@ -268,3 +268,22 @@ def test_an_image_of_another_size_is_named(folder):
     Image.new("L", (9, 9)).save(folder / "camera0/c/20.tif")
     with pytest.raises(InputError, match=r"20\.tif is \(9, 9\) pixels"):
         from_folder(folder)
+
+
+@pytest.mark.parametrize("is_in_first_fit", [True, False])
+@pytest.mark.parametrize("power", [2, 4, 5, 7, 8, 12, 20, 30])
+def test_removing_a_far_value_is_exact_or_refused(rng, power, is_in_first_fit):
+    y = np.arange(90) % 3
+    X = rng.normal(size=(90, 6)) + rng.normal(size=(3, 6))[y]
+    X[1:, 4] = 0  # This feature becomes constant, which is no cause to refuse.
+    X[0, 1] = 10.0**power
+    model = MvDA([3, 3]).fit(X[1 - is_in_first_fit :], y[1 - is_in_first_fit :])
+    if not is_in_first_fit:
+        model.partial_fit(X[:1], y[:1])
+    if power > 6:
+        with pytest.raises(ValueError, match="Fit again without them"):
+            model.remove_samples(X[:1], y[:1])
+    else:
+        expected = MvDA([3, 3]).fit(X[1:], y[1:]).transform(X[1:])
+        found = model.remove_samples(X[:1], y[:1]).transform(X[1:])
+        assert np.abs(found) == pytest.approx(np.abs(expected), abs=1e-4)

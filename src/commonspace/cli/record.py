@@ -13,8 +13,7 @@ from commonspace.experiments.pieces import fingerprint
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import Candidate
 from commonspace.io.atomic import atomic, write_csv
-
-_LOWER_IS_BETTER = ("false_alarms", "false_incidents", "healthy_", "delay", "angle", "_ms", "_mb")
+from commonspace.reporting.runs import is_lower_better
 
 
 def values_tried(candidates: Sequence[Candidate]) -> dict[str, list[Any]]:
@@ -43,11 +42,10 @@ def write_results(
 
     write_csv(with_setup(result.summary()), folder / "scores.csv")
     write_csv(with_setup(result.rows), folder / "splits.csv")
-    metrics = study.task.metrics
     record = study.names | {
         "seed": study.config["seed"],
         "criterion": study.task.criterion,
-        "lower_is_better": [m for m in metrics if any(word in m for word in _LOWER_IS_BETTER)],
+        "lower_is_better": list(filter(is_lower_better, study.task.metrics)),
         "data_sha256": checksum,
         "splits_sha256": fingerprint([np.sort(split.test).tolist() for split in study.splits]),
         "train_rows": float(np.mean([len(split.train) for split in study.splits])),

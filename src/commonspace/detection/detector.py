@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils import Tags, check_random_state
 
+from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import Estimator, table_for, training_table
 from commonspace.core.sklearn_private import Constraints, Interval, check_parameters
 from commonspace.core.stored import Integers, Key
@@ -201,7 +202,7 @@ class Detector(OutlierMixin, Estimator):
                 f"false_alarm_rate must be between 0 and 1; got {self.false_alarm_rate!r}."
             )
         if (needed := rows_needed(self.false_alarm_rate)) > n_normal:
-            raise ValueError(
+            raise InfeasibleSettingError(
                 f"A false-alarm rate of {self.false_alarm_rate:g} needs at least {needed} distinct "
                 f"normal rows, but there are only {n_normal} sample(s){whose} to calibrate on. "
                 "Fit with that rate on enough rows, or accept a higher one."

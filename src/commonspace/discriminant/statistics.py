@@ -15,6 +15,7 @@ from commonspace.core.stored import Integers, Key, Matrix, Tensor, Vector
 from commonspace.discriminant.scatter import Scatter
 
 _ROUNDING = 1e-12
+_LEAST_SHARE = 1e-10  # of its peak is the least scatter that keeps six digits
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,31 @@ class Statistics(Caching):
             lost = np.einsum("ij,ij->i", D, D) + np.einsum("ij,ij->i", gaps, gaps)
             if (self.within.diagonal - lost < -1e6 * self.noise - 1e-300).any():
                 raise ValueError("These rows were never added: the model holds less scatter.")
-            return replace(self, counts=counts, means=means, within=within)
+            rest = replace(self, counts=counts, means=means, within=within)
+            rest._check_digits()
+            return rest
         within = self.within.plus(D, gaps)
         held = within.diagonal + np.einsum("icw,icw->ic", means, means) @ counts
         return Statistics(counts, means, within, origin, np.maximum(self.peak, held), self.rounding)
+
+    def _check_digits(self) -> None:
+        """Refuse what is left after a removal, if rounding at the removed values has drowned it.
+
+        A feature may also have become constant. Class means lose half as many digits as scatter
+        does, so they tell the two apart, until the values were beyond all the other features too.
+        """
+        offsets = self.means - self.centre[:, None]
+        between = np.einsum("icw,icw->ic", offsets, offsets) @ self.counts
+        total = self.within.diagonal + between
+        is_small = total < _LEAST_SHARE * self.peak
+        largest_sound = total.max(where=~is_small, initial=0)
+        varies = between > self.rounding**2 * self.peak
+        was_beyond_all = (largest_sound > 0) & (largest_sound < _LEAST_SHARE**2 * self.peak)
+        if (is_drowned := is_small & (varies | was_beyond_all)).any():
+            raise ValueError(
+                f"Cannot remove these rows exactly: in feature {is_drowned.argmax()} of a view, "
+                "they are so far out that rounding has drowned the others. Fit again without them."
+            )
 
 
 def _deviations(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from commonspace.core.views import Views
-from commonspace.oneclass.decisions import RULES, decide
+from commonspace.oneclass.decisions import decide, rule_of
 from commonspace.oneclass.ellipsoid import Ellipsoid, quantile
 from commonspace.oneclass.problem import Problem
 
@@ -32,6 +32,6 @@ class Ellipsoids:
     def squared_radius(self, decision: Hashable, nu: float) -> float:
         """The one with which the rule rejects the share `nu` of unseen target rows."""
         distances = self.left_out
-        if decision not in RULES:
-            distances = distances[~np.isnan(distances[:, self.views.index(decision)])]
+        if isinstance(view := rule_of(decision, self.views), int):
+            distances = distances[~np.isnan(distances[:, view])]
         return quantile(-decide(-distances, decision, self.views), 1 - nu)

@@ -9,10 +9,16 @@ from commonspace.core.views import Views
 RULES = ("and", "or", "majority")
 
 
-def check_decision(decision: Hashable, views: Views) -> None:
+def rule_of(decision: Hashable, views: Views) -> str | int:
+    """One of the `RULES`, or the position of the view that decides. The paper's are ds1, ds2..."""
+    if decision in RULES:
+        return str(decision)
+    published: list[str | int] = ["and", "or", *range(len(views))]
+    names = [f"ds{number + 1}" for number in range(len(published))]
+    if decision in names and decision not in views.names:
+        return published[names.index(str(decision))]
     try:
-        if decision not in RULES:
-            views.index(decision)
+        return views.index(decision)
     except ValueError:
         raise ValueError(
             f"decision must be one of {list(RULES)}, or the name or index of one of the views "
@@ -22,17 +28,17 @@ def check_decision(decision: Hashable, views: Views) -> None:
 
 def decide(scores: np.ndarray, decision: Hashable, views: Views) -> np.ndarray:
     """Combine the last axis of `scores`, in which NaN marks a view that the row lacks."""
-    check_decision(decision, views)
+    rule = rule_of(decision, views)
     by_view = np.moveaxis(scores, -1, 0)
-    if decision == "and":
+    if rule == "and":
         return np.fmin.reduce(by_view)
-    if decision == "or":
+    if rule == "or":
         return np.fmax.reduce(by_view)
-    if decision == "majority":
+    if rule == "majority":
         # More than half are inside exactly when the lower median is.
         median = (np.count_nonzero(~np.isnan(scores), axis=-1, keepdims=True) - 1) // 2
         return np.take_along_axis(np.sort(scores, axis=-1), median, axis=-1)[..., 0]
-    chosen = by_view[view := views.index(decision)]
+    chosen = by_view[view := int(rule)]
     if (lacking := np.isnan(chosen)).any():
         raise ValueError(
             f"Row {np.argwhere(lacking)[0, -1]} of X lacks view {views.names[view]!r}, "

@@ -20,7 +20,7 @@ from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.core.views import ViewSpec
 from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.boundary import Ellipsoids
-from commonspace.oneclass.decisions import check_decision, decide
+from commonspace.oneclass.decisions import decide, rule_of
 from commonspace.oneclass.ellipsoid import Ellipsoid
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import OMEGAS, PSIS
@@ -64,7 +64,7 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         """
         self._start_fit()
         blocks = read_training(self, X, self.views)
-        check_decision(self.decision, self.views_)
+        rule_of(self.decision, self.views_)
         shaping = {name: getattr(self, name) for name in SHAPING}
         problem = Problem(blocks, self.views_, **shaping, n_components=self.n_components)
         subspace = problem.solve(**{name: getattr(self, name) for name in TRAINING})
@@ -180,7 +180,7 @@ class MSSVDD(SubspaceEstimator):
     solver : {"auto", "cvxpy"}, default="auto"
         "cvxpy" is the slow reference.
     decision : {"and", "or", "majority"}, or a view's name or index, default="and"
-        Which of a row's views must be inside the boundary.
+        Which of a row's views must be inside the boundary. The paper's "ds1" to "ds4" work too.
     boundary : {"ellipsoid", "sphere"}, default="ellipsoid"
         An ellipsoid for each view, which also counts what lies off the subspace; or the paper's
         sphere, which sees the projections alone.
