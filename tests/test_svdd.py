@@ -81,3 +81,15 @@ def test_both_forms_of_the_rbf_kernel_keep_their_digits(rng, form, width, offset
     rows, points = np.split(rng.normal(size=(20, width)) + offset, [9])
     expected = np.exp(-cdist(rows, points, "sqeuclidean") / width)
     assert form(1 / width, points)(rows) == pytest.approx(expected, abs=1e-13)
+
+
+def test_rows_of_one_length_converge_to_the_smallest_sphere(rng):
+    """Weak duality bounds the least squared radius from below by the weights' own objective."""
+    X = rng.normal(size=(3500, 13))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    model = SVDD(kernel="rbf", sigma=1.0, standardize=False).fit(X)
+    K, alpha = np.exp(X @ X.T - 1), model.dual_coef_
+    distances, squared_radius = 1 - 2 * K @ alpha + alpha @ K @ alpha, -model.offset_
+    primal = squared_radius + np.maximum(distances - squared_radius, 0).sum() / (0.1 * len(X))
+    assert np.count_nonzero(alpha) > 2048
+    assert 0 <= primal - (1 - alpha @ K @ alpha) < 5e-5 * squared_radius

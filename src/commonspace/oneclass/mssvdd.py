@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
 from commonspace.core.estimator import read, read_training
-from commonspace.core.kernels import ViewMap, project_views
+from commonspace.core.kernels import MOST_EXACT_ROWS, ViewMap, project_views
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
     Constraints,
@@ -17,7 +17,8 @@ from commonspace.core.sklearn_private import (
     StrOptions,
 )
 from commonspace.core.stored import Key, Matrix, Vector
-from commonspace.core.views import ViewSpec
+from commonspace.core.threads import threads_for
+from commonspace.core.views import Blocks, ViewSpec
 from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.boundary import Ellipsoids
 from commonspace.oneclass.decisions import decide, rule_of
@@ -65,6 +66,13 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         self._start_fit()
         blocks = read_training(self, X, self.views)
         rule_of(self.decision, self.views_)
+        n_rows, side = len(blocks.present), max(array.shape[1] for array in blocks.arrays)
+        if self.variant != "linear":
+            side = max(side, min(n_rows, MOST_EXACT_ROWS))
+        with threads_for(n_rows * side**2):
+            return self._train(blocks)
+
+    def _train(self, blocks: Blocks) -> Self:
         shaping = {name: getattr(self, name) for name in SHAPING}
         problem = Problem(blocks, self.views_, **shaping, n_components=self.n_components)
         subspace = problem.solve(**{name: getattr(self, name) for name in TRAINING})

@@ -21,6 +21,9 @@ Block = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 """Gives the kernel matrix between the indexed rows and columns; `None` is every column."""
 
 _TOLERANCE = 1e-8
+# Rows of one length, such as binary ones, put thousands of points on the sphere, and leave the
+# objective so flat that further digits of the radius take minutes each.
+_FLAT_TOLERANCE, _PATIENCE = 1e-5, 40  # of R², and the rounds after which it holds
 _LARGEST_BLOCK = 2048
 _CACHED_VALUES = 2**24
 _CHUNK_VALUES = 2**17
@@ -116,11 +119,17 @@ def _snap(alpha: np.ndarray, bounds: np.ndarray) -> None:
         alpha[i] = snapped(alpha[i], bounds[i])
 
 
-def _shrink(g: np.ndarray, rising: np.ndarray, falling: np.ndarray, size: int) -> np.ndarray:
-    """The free points if they fit, and the most misplaced points from either side."""
+def _shrink(
+    g: np.ndarray, rising: np.ndarray, falling: np.ndarray, size: int, random: np.random.Generator
+) -> np.ndarray:
+    """The free points, and the most misplaced points from either side.
+
+    If the free points do not fit, a sample does. The most misplaced alone would undo each other.
+    """
     chosen = rising & falling
-    if np.count_nonzero(chosen) > _LARGEST_BLOCK - size:
-        chosen[:], size = False, _LARGEST_BLOCK
+    if len(free := np.flatnonzero(chosen)) > _LARGEST_BLOCK - size:
+        chosen[:], size = False, _LARGEST_BLOCK // 2
+        chosen[random.choice(free, size, replace=False)] = True
     for side, urgency in (rising, -g), (falling, g):
         members = np.flatnonzero(side & ~chosen)
         if len(members) > size // 2:
@@ -140,15 +149,18 @@ def kernel_sphere(block: Block, diagonal: np.ndarray, bounds: np.ndarray) -> Ker
     g = diagonal - 2 * rows.combine(support, alpha[support], keep_none)
     size = int(np.clip(len(support), 96, _LARGEST_BLOCK // 2))
     rounding = 1e-14 * np.abs(diagonal).max() + 1e-300
+    random = np.random.default_rng(0)
 
-    for _ in range(1000):
+    for done in range(1000):
         squared_norm = alpha @ (diagonal - g) / 2
         rising, falling = alpha < bounds, alpha > 0
         high, low = g.max(where=rising, initial=-np.inf), g.min(where=falling, initial=np.inf)
-        tolerance = _TOLERANCE * abs(low + squared_norm) + rounding
+        is_flat = done > _PATIENCE and np.count_nonzero(rising & falling) > _LARGEST_BLOCK
+        share = _FLAT_TOLERANCE if is_flat else _TOLERANCE
+        tolerance = share * abs(low + squared_norm) + rounding
         if converged := (gap := high - low) <= tolerance:
             break
-        active = _shrink(g, rising & (g > low - gap), falling & (g < high + gap), size)
+        active = _shrink(g, rising & (g > low - gap), falling & (g < high + gap), size, random)
         weights = alpha[active]
         _exchange(
             np.ascontiguousarray(block(active, active)),
