@@ -9,7 +9,7 @@ profiles:
   tiny:
     cheap_grid: tiny
     dear_grid: tiny
-    overrides: [protocol.splits=2, protocol.folds=2]
+    overrides: [protocol.splits=2, protocol.folds=2, grid.sample=2]
     fair_budget: 6
     adbench: [14_glass, 45_wine]
     series: { methods: [pca, monitor], recordings: [valve1/1, d04, test], most_rows: 1000 }

@@ -5,6 +5,7 @@ import os
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
+import gc
 import shlex
 import shutil
 import subprocess
@@ -32,6 +33,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would go through all the imported libraries.
 
 
 def config_of(*overrides):

@@ -1,8 +1,10 @@
 """A real `dvc repro` with the tiny profile, in a scratch clone.
 
 Without the benchmark files it runs on breast cancer alone.
+With them, it takes every eighth of Caltech's images, whose features are slow to compute.
 """
 
+import compileall
 import json
 import os
 import re
@@ -18,15 +20,22 @@ import yaml
 from commonspace.cli.mlflow_store import Store
 from commonspace.datasets.download import MIRROR
 from commonspace.reporting.results import read_csv
-from conftest import ROOT
+from conftest import ROOT, share_compiled_code
 
 pytestmark = pytest.mark.xdist_group("pipeline")
 KEYS = ["table", "dataset", "method", "input", "regularizer", "decision", "variant"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_stages(programs):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", programs)
+        patch.setenv("COMMONSPACE_RUN", "workers=1")
+        yield
+
+
 def call(clone, *command):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(clone / "src")}
+    environment = os.environ | {"PYTHONPATH": str(clone / "src")}
     environment |= {"DVC_SITE_CACHE_DIR": str(clone.parent / "site")}
     environment.pop("MLFLOW_TRACKING_URI", None)
     done = subprocess.run(command, cwd=clone, env=environment, capture_output=True, text=True)
@@ -44,6 +53,10 @@ def clone(tmp_path_factory):
     clone = tmp_path_factory.mktemp("pipeline") / "clone"
     for name in "src", "conf", "data/published":
         shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+    compileall.compile_dir(clone / "src", quiet=1)
+    share_compiled_code(clone / "src")
+    images = clone / "src/commonspace/datasets/caltech7.sha256"
+    images.write_text("".join(images.read_text().splitlines(keepends=True)[::8]))
     (clone / ".dvc").mkdir()
     for name in "dvc.yaml", ".dvcignore", ".gitignore", ".gitattributes":
         shutil.copy(ROOT / name, clone / name)
@@ -51,6 +64,8 @@ def clone(tmp_path_factory):
         shutil.copy(ROOT / ".dvc" / name, clone / ".dvc")
     params = yaml.safe_load((ROOT / "params.yaml").read_text())
     params |= {"profile": "tiny", "common_profile": "tiny"}
+    # One set of each kind: design, held out, many classes, and a pair of views.
+    params["detection"] |= {"sets": ["robot", "caltech7", "msrc"], "mfeat_views": [["zer", "mor"]]}
     if not os.environ.get(MIRROR):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}
         params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}
@@ -123,7 +138,7 @@ def test_the_committed_results_fill_an_empty_store_with_no_data(tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     part = "results/standard/mssvdd/spectf"
     shutil.copytree(ROOT / part, tmp_path / part)
-    call(tmp_path, sys.executable, "-m", "commonspace.pipeline", "log", "--profile", "standard")
+    call(tmp_path, "python", "-m", "commonspace.pipeline", "log", "--profile", "standard")
     store = Store(f"sqlite:///{tmp_path}/mlflow.db")
     models = store.search(store.experiment("spectf"), "tags.level = 'split'")
     expected = sorted(pd.read_csv(ROOT / part / "splits.csv")["gm"])
@@ -174,7 +189,7 @@ def test_the_latex_compiles(clone, tmp_path):
     assert "Output written" in call(clone / "reports/tiny", *command)
 
 
-def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
+def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone, monkeypatch):
     client = Store(f"sqlite:///{clone}/mlflow.db").client
     experiment = [client.get_experiment_by_name("breast_cancer").experiment_id]
     runs = client.search_runs(experiment, max_results=5000)
@@ -190,6 +205,9 @@ def test_a_forced_rerun_repeats_the_scores_and_adds_no_mlflow_run(clone):
     artifacts = client.list_artifacts(client.search_runs(experiment, searched)[0].info.run_id)
     assert {artifact.path for artifact in artifacts} == {"search.csv", "selected.csv"}
 
+    # This time the stages start in an ordinary Python, with its own hash seed, and use workers.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("COMMONSPACE_RUN", "workers=2")
     before = scores.read_bytes()
     call(clone, "dvc", "repro", "-f", "-s", "evaluate@tiny-breast_cancer", "log")
     assert scores.read_bytes() == before

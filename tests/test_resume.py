@@ -16,7 +16,7 @@ from conftest import config_of
 
 @pytest.mark.skipif(os.name != "posix", reason="kills a process group")
 def test_a_killed_search_resumes_and_ends_with_the_same_numbers(run, tmp_path):
-    arguments = ["regularizer=omega2", "tracking=null", "workers=1"]
+    arguments = ["regularizer=omega2", "grid.sample=80", "tracking=null", "workers=1"]
     command = [sys.executable, "-m", "run", *arguments, "hydra.run.dir=killed"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         while len(list(tmp_path.glob("data/pieces/[!.]*.npy"))) < 3:
