@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test repro tables bench mlflow lock
+.PHONY: setup run test repro tables docs bench mlflow lock
 
 run: $(READY)
 	$(BIN)/python -m run method=mssvdd
@@ -20,6 +20,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 repro: $(READY)
@@ -27,6 +28,10 @@ repro: $(READY)
 
 tables: $(READY)
 	$(BIN)/python -m commonspace.pipeline tables
+
+docs: $(READY)
+	rm -rf site
+	$(BIN)/python -m manual
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

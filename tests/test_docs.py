@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -70,14 +69,14 @@ def commands(page):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_shell_examples_run(page, peoples_files, request, tmp_path):
+def test_shell_examples_run(page, peoples_files, programs, request, tmp_path):
     script = "\n".join(commands(page))
     if re.search("dataset=(?!file)|download", script):
         request.getfixturevalue("mirror")
     smaller = "grid=tiny protocol.splits=2 protocol.folds=2 tracking=null"
     script = re.sub("python -m run( -m)?", rf"\g<0> {smaller}", script)
     shutil.copy(ROOT / "params.yaml", tmp_path)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    environment = os.environ | {"PATH": programs}
     done = subprocess.run(
         ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
