@@ -1,6 +1,8 @@
 """From a method's config to the settings that a search tries."""
 
+import bisect
 import itertools
+import math
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -64,20 +66,52 @@ def _rules(wanted: Any, views: Sequence[str], owner: str) -> dict[str, Any]:
     return {name: rules[name] for name in names}
 
 
-def _sample(items: list[Any], size: int | None, *seed: Any) -> list[Any]:
-    if size is None or size >= len(items):
-        return items
+def _sample(count: int, size: int | None, *seed: Any) -> Sequence[int]:
+    """At most `size` of the positions below `count`, in order."""
+    if size is None or size >= count:
+        return range(count)
     generator = np.random.default_rng(zlib.crc32(repr(seed).encode()))
-    return [items[i] for i in sorted(generator.choice(len(items), size, replace=False))]
+    return sorted(generator.choice(count, size, replace=False).tolist())
 
 
-def _spend(budget: int, candidates: list[Candidate], seed: int) -> list[Candidate]:
+@dataclass(frozen=True)
+class _Grid:
+    """The candidates of one variant and regularizer. Of millions, only those tried are made."""
+
+    variant: str
+    regularizer: str
+    axes: Axes
+    points: Sequence[int]  # places in the product of the axes
+    rules: list[tuple[str, Any]]
+
+    def __len__(self) -> int:
+        return len(self.points) * len(self.rules)
+
+    def __getitem__(self, position: int) -> Candidate:
+        point, rule = divmod(position, len(self.rules))
+        rest, values = self.points[point], []
+        for own in reversed(self.axes.values()):
+            rest, place = divmod(rest, len(own))
+            values.append(own[place])
+        parameters = dict(zip(self.axes, reversed(values), strict=True))
+        label, decision = self.rules[rule]
+        if label:
+            parameters["decision"] = decision
+        return Candidate(self.regularizer, label, self.variant, parameters)
+
+
+def _spend(budget: int, grids: list[_Grid], seed: int) -> list[Candidate]:
     """A seeded sample of `budget` candidates, shared as evenly as it can be among variants."""
-    pools = {k: list(group) for k, group in itertools.groupby(candidates, lambda c: c.variant)}
-    for done, variant in enumerate(sorted(pools, key=lambda variant: len(pools[variant]))):
-        pools[variant] = _sample(pools[variant], budget // (len(pools) - done), seed, variant)
-        budget -= len(pools[variant])
-    return [candidate for pool in pools.values() for candidate in pool]
+    pools = {k: list(group) for k, group in itertools.groupby(grids, lambda grid: grid.variant)}
+    starts = {k: [0, *itertools.accumulate(map(len, pool))] for k, pool in pools.items()}
+    chosen: dict[str, list[Candidate]] = {variant: [] for variant in pools}
+    for done, variant in enumerate(sorted(pools, key=lambda variant: starts[variant][-1])):
+        share = budget // (len(pools) - done)
+        for position in _sample(starts[variant][-1], share, seed, variant):
+            k = bisect.bisect_right(starts[variant], position) - 1
+            chosen[variant].append(pools[variant][k][position - starts[variant][k]])
+        budget -= len(chosen[variant])
+    return [candidate for own in chosen.values() for candidate in own]
 
 
 def expand(
@@ -100,7 +134,7 @@ def expand(
     if "decision" in defaults:
         rules = _rules(config["decision"]["name"], list(views), name)
 
-    candidates = []
+    grids = []
     wanted = method.get("variant", "default")
     for variant in _choose("variant", wanted, variants, next(iter(variants)), name):
         for regularizer in regularizers:
@@ -108,13 +142,11 @@ def expand(
             if regularizer:
                 axes["regularizer"] = [regularizer]
             axes = narrowed(axes)
-            points = list(itertools.product(*axes.values()))
-            for point in _sample(points, config["grid"]["sample"], seed, variant, regularizer):
-                parameters = dict(zip(axes, point, strict=True))
-                for label, rule in rules.items():
-                    ruled = parameters | {"decision": rule} if label else parameters
-                    candidates.append(Candidate(regularizer, label, variant, ruled))
-    if not candidates:
+            count = math.prod(map(len, axes.values()))
+            points = _sample(count, config["grid"]["sample"], seed, variant, regularizer)
+            grids.append(_Grid(variant, regularizer, axes, points, list(rules.items())))
+    if not any(grids):
         raise InputError(f"{name} has no setting to try: one of its lists is empty.")
-    budget = config["protocol"]["budget"]
-    return candidates if budget is None else _spend(budget, candidates, seed)
+    if (budget := config["protocol"]["budget"]) is not None:
+        return _spend(budget, list(filter(None, grids)), seed)
+    return [grid[position] for grid in grids for position in range(len(grid))]

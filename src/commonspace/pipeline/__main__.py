@@ -20,6 +20,9 @@ def main() -> None:
         stage.run(Profile.read(arguments.profile), *arguments.names)
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted. The stage goes on from here next time.", file=sys.stderr)
+        sys.exit(130)
 
 
 if __name__ == "__main__":
