@@ -200,6 +200,7 @@ def test_a_pipe_gives_what_the_file_gives_in_any_pieces(today, monkeypatch):
     Path("today.csv").write_text(text)
     expected = summary("pump.model today.csv -o s.csv --labels anomaly")
     monkeypatch.setattr(piped, "_READ_BYTES", 3001)
+    monkeypatch.setattr(piped, "_READS_AHEAD", 1)
     monkeypatch.setattr(streaming, "_WINDOW", 420)
     monkeypatch.setattr(streaming, "_OVERLAP", 200)
     done = piped_in(text, "score pump.model - -o - --json --labels anomaly")
@@ -213,6 +214,7 @@ def test_a_pipe_gives_what_the_file_gives_in_any_pieces(today, monkeypatch):
 
 def test_a_pipes_errors_name_the_cause_and_the_row(today, monkeypatch):
     monkeypatch.setattr(piped, "_READ_BYTES", 9001)
+    monkeypatch.setattr(piped, "_READS_AHEAD", 1)
     lines = today.to_csv().splitlines(keepends=True)
     assert "tail -n +1 -f" in piped_in("".join(lines[-10:]), "score pump.model -").output
     for bad in lines[700].replace(",", ",x", 1), lines[700][:30] + "\n":

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
+from queue import Queue
+from threading import Thread
 
 from commonspace.core.errors import InputError
 from commonspace.io.tables.delimited import parse_delimited
@@ -14,7 +16,7 @@ from commonspace.io.tables.sheet import Sheet
 from commonspace.io.tables.text import as_utf8
 
 NAME = Path("standard input")
-_READ_BYTES = 2**20
+_READ_BYTES, _READS_AHEAD = 2**16, 128
 _LONGEST_ROW = 2**24  # bytes
 _LINES_WITHOUT_HEADER = 10  # as many as `tail` shows
 _CONTEXT = 50  # earlier lines, by which the spelling of numbers and times is judged
@@ -26,10 +28,35 @@ def read_whole(stream: BufferedIOBase, encoding: str | None) -> Sheet:
     return parse_delimited(NAME, as_utf8(NAME, data, encoding))
 
 
+def _arrivals(stream: BufferedIOBase) -> Iterator[bytes]:
+    """All the bytes that came while the last ones were in use. One read gets only 64 kB."""
+    waiting: Queue[bytes | OSError] = Queue(_READS_AHEAD)
+
+    def receive() -> None:
+        source = getattr(stream, "raw", stream)  # A buffer's lock would hold up Python's exit.
+        try:
+            while data := source.read(_READ_BYTES):
+                waiting.put(data)
+            waiting.put(b"")
+        except OSError as error:
+            waiting.put(error)
+
+    Thread(target=receive, daemon=True).start()
+    while True:
+        parts = []
+        for _ in range(max(1, waiting.qsize())):
+            if isinstance(part := waiting.get(), OSError):
+                raise part
+            parts.append(part)
+        yield b"".join(parts)
+        if not parts[-1]:
+            return
+
+
 def _whole_lines(stream: BufferedIOBase, encoding: str | None) -> Iterator[list[bytes]]:
     """The lines that have arrived, whenever there are any."""
     rest = b""
-    while data := stream.read1(_READ_BYTES):
+    for data in _arrivals(stream):
         rest += data
         if b"\0" in rest[:100]:
             raise InputError(f"{NAME} is binary or UTF-16. Give the file's name instead.")
