@@ -46,6 +46,7 @@ def peoples_files(cancer, rng, tmp_path):
     plant = pd.DataFrame(cancer.X[:, :6], columns=names)
     plant["state"] = np.where(cancer.is_target, "ok", "worn")
     tables = {"plant": plant, "normal": plant[cancer.is_target], "today": plant}
+    tables["log"] = plant.sort_values("state", kind="stable")  # Normal rows, and then a fault.
     for name, table in (tables | {"a": plant.iloc[:, :3], "b": plant.iloc[:, 3:]}).items():
         table.to_csv(tmp_path / f"{name}.csv", index=False)
     views = {"a": cancer.X[:, :3], "b": cancer.X[:, 3:6], "y": cancer.is_target.astype(int)}

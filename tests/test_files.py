@@ -208,4 +208,5 @@ def test_a_file_gives_the_scores_of_the_same_built_in_data(cancer, run, tmp_path
     assert done.returncode == 0, done.stderr
     run(*common, "hydra.run.dir=given")
     ours, given = (pd.read_csv(tmp_path / name / "scores.csv") for name in ("file", "given"))
-    pd.testing.assert_frame_equal(ours, given.assign(dataset="cells"))
+    pd.testing.assert_frame_equal(ours[given.columns], given.assign(dataset="cells"))
+    assert ours.loc[0, "dataset.path"] == "cells.csv"
