@@ -35,15 +35,12 @@ def choose(
     for name in ignore:
         if not any(sheet.has(name) or name in sheet.views for sheet in sheets):
             sheets[0].position(name)
-    if files:
+    is_settled = len(files) == 1 or views or as_recordings or files != list(paths)
+    if files and (
+        is_settled or are_recordings([_alone("all", s, ignore, reading) for s in sheets])
+    ):
         wanted = {view: [text] for view, text in views.items()}
-        if len(files) == 1 or views or as_recordings or files != list(paths):
-            return _of_recordings(
-                [Selection.from_sheet(s, wanted, ignore, reading) for s in sheets]
-            )
-        wholes = [_alone("all", sheet, ignore, reading) for sheet in sheets]
-        if are_recordings(wholes):
-            return _of_recordings([Selection.from_sheet(s, {}, ignore, reading) for s in sheets])
+        return _of_recordings([Selection.from_sheet(s, wanted, ignore, reading) for s in sheets])
     named = dict(zip(view_files(files, views), sheets, strict=True))
     parts = [_alone(view, sheet, ignore, reading) for view, sheet in named.items()]
     columns = {view: names for part in parts for view, names in part.columns.items()}

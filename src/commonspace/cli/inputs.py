@@ -76,17 +76,18 @@ class Reader:
         """Files that each hold all of the model's columns are recordings, and others are views."""
         files = files_of(paths)
         if not files or views:
-            return [self._of_views(view_files(files, views))]
+            return [self._of_views(view_files(files, views), {})]
         first = self._in_order(read(files[0], self.reading))
         has_all = all(first.has(name) for own in self.columns.values() for name in own)
         could_be_views = len(files) == len(self.columns) > 1 and files == list(paths)
         if not has_all and (self._is_from_view_files or could_be_views):
+            known = {files[0]: first}
             if len(self.columns) == 1:
-                return [self._of_views(dict.fromkeys(self.columns, file)) for file in files]
+                return [self._of_views(dict.fromkeys(self.columns, file), known) for file in files]
             named = view_files(files, {})
             if len(files) == len(self.columns) and set(named) != set(self.columns):
                 named = match_files(files, list(self.columns))
-            return [self._of_views(named)]
+            return [self._of_views(named, known)]
         others = (self._in_order(read(file, self.reading)) for file in files[1:])
         return [self.whole(first), *map(self.whole, others)]
 
@@ -95,7 +96,8 @@ class Reader:
         selection = Selection(dict.fromkeys(self.columns, sheet), self.columns, self.reading)
         return self._complete(Recording.of(selection, partial(scoring_frame, model=self.model)))
 
-    def _of_views(self, paths: dict[str, Path]) -> Recording:
+    def _of_views(self, paths: dict[str, Path], known: dict[Path, Sheet]) -> Recording:
+        """`known` are the files that have been read already."""
         columns = self.columns
         if set(paths) != set(columns):
             raise InputError(
@@ -103,7 +105,7 @@ class Reader:
             )
         if self._is_from_view_files:
             columns = {v: [c.removeprefix(f"{v}/") for c in columns[v]] for v in columns}
-        sheets = {view: read(paths[view], self.reading) for view in columns}
+        sheets = {v: known.get(paths[v]) or read(paths[v], self.reading) for v in columns}
         make_frame = partial(scoring_frame, model=self.model)
         return self._complete(Recording.of_views(sheets, columns, self.reading, make_frame))
 

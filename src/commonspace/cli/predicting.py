@@ -46,7 +46,7 @@ class Tally:
             yield f"{self.right:,} agree with the labels ({self.right / self.rows:.1%})."
 
 
-def _check_cells(model: Any, rows: Recording) -> None:
+def _checked(model: Any, rows: Recording) -> Recording:
     """Name an empty cell by its place in the file, which the model cannot."""
     for columns in model.views_.columns:
         is_empty = rows.table.iloc[:, columns].isna().to_numpy()
@@ -57,6 +57,7 @@ def _check_cells(model: Any, rows: Recording) -> None:
                 f"{rows.table.columns[columns[column]]!r} is empty. A {type(model).__name__} takes "
                 "rows that lack a whole view, but single cells must be imputed first."
             )
+    return rows
 
 
 def _answers(model: Any, X: pd.DataFrame) -> pd.DataFrame:
@@ -84,14 +85,12 @@ def predict(
 ) -> Tally:
     """Write a row for every row. One with no measurement gets no answer."""
     tally = Tally(model)
+    checked: Iterable[Recording] = (_checked(model, own) for own in parts)
     if isinstance(parts, list):  # Files may differ in their other columns.
         tally.notes = [note for own in parts for note in own.notes]
-        for own in parts:
-            _check_cells(model, own)
-        parts = [joined(parts)]
+        checked = [joined(list(checked))]
     with table_writer(output) if output else nullcontext() as write:
-        for rows in parts:
-            _check_cells(model, rows)
+        for rows in checked:
             if (X := rows.table.dropna(how="all")).empty:
                 raise InputError(f"{rows.source} has no measurement in any row.")
             answers = _answers(model, X).reindex(rows.table.index)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from commonspace.cli.selected import Selected
 from commonspace.experiments.pieces import fingerprint
@@ -36,12 +35,8 @@ def write_results(
     """`checksum` is that of the whole data set, whichever views the method was given."""
     study = result.study
     setup = {"grid": study.config["grid"]["name"], "seed": study.config["seed"], **overrides}
-
-    def with_setup(table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(**setup)
-
-    write_csv(with_setup(result.summary()), folder / "scores.csv")
-    write_csv(with_setup(result.rows), folder / "splits.csv")
+    write_csv(result.summary().assign(**setup), folder / "scores.csv")
+    write_csv(result.rows.assign(**setup), folder / "splits.csv")
     record = study.names | {
         "seed": study.config["seed"],
         "criterion": study.task.criterion,

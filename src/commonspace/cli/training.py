@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from commonspace.cli.recording import Recording, joined_tables, step_of
+from commonspace.cli.recording import Recording, joined_tables
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.monitor import Monitor
@@ -87,14 +87,14 @@ class Training:
         yield from self._suspects(detector, is_suspect)
 
     def _times(self) -> Iterator[str]:
-        if not isinstance(times := self.table.index, pd.DatetimeIndex):
+        if not isinstance(self.table.index, pd.DatetimeIndex):
             return
         first = min(self.recordings, key=lambda own: own.timed_table.index[0])
         last = max(self.recordings, key=lambda own: own.timed_table.index[-1])
         span = f"Time: {first.when([0])[0]} to {last.when([-1])[0]}"
         has_unit = first.clock is not None and first.clock.times.dtype.kind != "f"
-        yield f"{span}, a row every {step_of(times).total_seconds():g}{' s' if has_unit else ''}."
         step, gaps = usual_step(seconds_of(self.table)), []
+        yield f"{span}, a row every {step or 0:g}{' s' if has_unit else ''}."
         for own in self.recordings:
             is_after_gap = restarts(len(own.table), seconds_of(own.timed_table), step)
             for row in np.flatnonzero(is_after_gap).tolist():

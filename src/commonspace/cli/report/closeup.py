@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from commonspace.cli.report.axis import Axis
-from commonspace.cli.report.expectation import LEAD, Expectation, can_expect
+from commonspace.cli.report.expectation import Expectation, can_expect
 from commonspace.cli.report.wording import text_of
 from commonspace.cli.scored import Scored
 from commonspace.detection.monitor import Monitor
+from commonspace.detection.series.incidents import MEMORY
 
 _SENSORS = 4
 _LEAST_CONTEXT = 60  # rows on each side
@@ -83,7 +84,7 @@ class Closeups:
         detector, table = self._scored.detector, self._scored.table
         if not can_expect(detector):
             return self._furthest_in_view(incident)
-        lead = min(LEAD // 2, incident.first - start)
+        lead = min(MEMORY // 2, incident.first - start)
         stop = min(incident.last + 1, incident.first + self._n_points // 2)
         window = table.iloc[incident.first - lead : stop]
         is_own = np.arange(len(window)) >= lead

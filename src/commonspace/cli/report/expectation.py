@@ -10,9 +10,9 @@ from commonspace.detection.detector import Detector
 from commonspace.detection.memory import Queries
 from commonspace.detection.model import RowModel
 from commonspace.detection.monitor import Monitor
+from commonspace.detection.series.incidents import MEMORY
 
 COVERAGE = 0.99  # the share of normal readings within the expected range
-LEAD = 100  # rows, after which a Monitor has forgotten a reading
 _NORMAL_ROWS = 1000
 
 
@@ -38,7 +38,7 @@ class Expectation:
         if isinstance(detector, Monitor) and len(detector.series_.levels.wandering):
             # A wandering sensor's course comes from the rows just before.
             recent = rows[:, None] - np.arange(2 * detector.series_.levels.span)
-            read = np.union1d(recent, np.arange(faulty.start - LEAD, faulty.start))
+            read = np.union1d(recent, np.arange(faulty.start - MEMORY, faulty.start))
             read = read[read >= start]
         is_faulty = (read >= max(faulty.start, start + 1)) & (read < faulty.stop)
         suspects = np.outer(is_faulty, model.layout.sensors == columns[0])

@@ -9,7 +9,7 @@ from commonspace.detection.series.accumulation import rises
 from commonspace.detection.series.model import Findings, SeriesModel
 from commonspace.detection.series.silence import ends_of
 
-_MEMORY = 100  # rows, after which the means have forgotten a reading
+MEMORY = 100  # rows, after which the means have forgotten a reading
 _ECHO = 48  # rows, for which they may still show a fault that has ended
 _ENOUGH_ROWS = 20_000  # to tell whether one sensor explains an incident
 _LOUDEST = 4.0  # deviations
@@ -60,7 +60,7 @@ class Trace:
         by_sensor: dict[tuple[int, str], list[Incident]] = {}
         for (first, column, kind), last in sorted(self._silences.items()):
             own = by_sensor.setdefault((column, kind), [])
-            if own and first - own[-1].last <= _MEMORY:
+            if own and first - own[-1].last <= MEMORY:
                 first = own.pop().first
             own.append(Incident(first, last, column, kind))
         return [incident for own in by_sensor.values() for incident in own]
@@ -75,7 +75,7 @@ class Trace:
         return found
 
     def _most_blamed(self, first: int, last: int) -> int:
-        lead = min(first, _MEMORY)
+        lead = min(first, MEMORY)
         table = self._table[first - lead : min(last + 1, first + _ENOUGH_ROWS)]
         if (culprit := self._series.lone_culprit(self._rows, table, lead)) is not None:
             return culprit
@@ -123,14 +123,14 @@ def _explains(silence: Incident, deviation: Incident) -> bool:
     if not silence.first - _ECHO <= deviation.first <= silence.last:
         return False
     until = silence.last if silence.column == deviation.column else silence.first
-    return silence.first <= deviation.last <= until + _MEMORY
+    return silence.first <= deviation.last <= until + MEMORY
 
 
 def values_of(
     rows: RowModel, series: SeriesModel, table: np.ndarray, incident: Incident
 ) -> tuple[float, float]:
     """What the incident's sensor read, and what it should have."""
-    n_sensors, lead = len(rows.layout.sensors), min(incident.first, _MEMORY)
+    n_sensors, lead = len(rows.layout.sensors), min(incident.first, MEMORY)
     if incident.column >= n_sensors:
         return np.nan, np.nan
     table = table[incident.first - lead : incident.last + 1]
