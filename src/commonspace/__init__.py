@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from commonspace.oneclass.svdd import SVDD as SVDD
     from commonspace.oneclass.target import TargetOnly as TargetOnly
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that a command's --help need not wait for scikit-learn and Numba.
 _MODULES = {
