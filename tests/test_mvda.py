@@ -287,3 +287,15 @@ def test_removing_a_far_value_is_exact_or_refused(rng, power, is_in_first_fit):
         expected = MvDA([3, 3]).fit(X[1:], y[1:]).transform(X[1:])
         found = model.remove_samples(X[:1], y[:1]).transform(X[1:])
         assert np.abs(found) == pytest.approx(np.abs(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize("fill", [1e16, 9.97e36])
+def test_removing_a_fill_value_that_drowned_a_whole_view_is_refused(rng, fill):
+    y = np.arange(90) % 3
+    X = rng.normal(size=(90, 6)) + y[:, None]
+    row = X[:1].copy()
+    row[0, :3] = fill
+    model = MvDA([3, 3]).fit(X, y).partial_fit(row, y[:1])
+    with pytest.raises(ValueError, match="rounding has drowned"):
+        model.remove_samples(row, y[:1])
+    assert model.statistics_[0].counts.tolist() == [31, 30, 30]

@@ -102,6 +102,7 @@ class Statistics(Caching):
 
         A feature may also have become constant. Class means lose half as many digits as scatter
         does, so they tell the two apart, until the values were beyond all the other features too.
+        If they were so in every feature, nothing tells, and several rows are taken to differ.
         """
         offsets = self.means - self.centre[:, None]
         between = np.einsum("icw,icw->ic", offsets, offsets) @ self.counts
@@ -110,7 +111,8 @@ class Statistics(Caching):
         largest_sound = total.max(where=~is_small, initial=0)
         varies = between > self.rounding**2 * self.peak
         was_beyond_all = (largest_sound > 0) & (largest_sound < _LEAST_SHARE**2 * self.peak)
-        if (is_drowned := is_small & (varies | was_beyond_all)).any():
+        is_all_lost = largest_sound == 0 and self.counts.sum() > 1
+        if (is_drowned := is_small & (varies | was_beyond_all | is_all_lost)).any():
             raise ValueError(
                 f"Cannot remove these rows exactly: in feature {is_drowned.argmax()} of a view, "
                 "they are so far out that rounding has drowned the others. Fit again without them."
