@@ -250,3 +250,59 @@ def test_a_folder_of_pump_recordings_finds_a_closed_valve(mirror, tmp_path, monk
     found = summary(f"pump.model {shlex.quote(str(paths[0].parent))} --labels anomaly")
     assert found["labels"]["caught"] >= 14 and found["labels"]["false_incidents"] <= 2
     assert [own["sensor"] for own in found["incidents"]].count("Volume Flow RateRMS") >= 13
+
+
+@pytest.mark.parametrize("read_bytes", [70, 10**6])
+def test_a_pipe_that_runs_back_in_time_is_refused(today, monkeypatch, read_bytes):
+    monkeypatch.setattr(piped, "_READ_BYTES", read_bytes)
+    monkeypatch.setattr(piped, "_READS_AHEAD", 1)
+    done = piped_in(today[::-1].to_csv(), "score pump.model - -o s.csv")
+    assert done.exit_code == 1 and "go back in time" in done.output
+    assert not Path("s.csv").exists()
+    one_late_row = today.iloc[[1, 0, *range(2, 20)]]
+    assert "in 20 rows" in piped_in(one_late_row.to_csv(), "score pump.model -").output
+
+
+def test_a_recording_in_a_format_that_is_not_read_is_not_passed_over(today):
+    today.reset_index().to_feather("normal/wed.feather")
+    done = CliRunner().invoke(app, ["score", "pump.model", "normal"])
+    assert done.exit_code == 1 and "wed.feather" in done.output
+
+
+@pytest.mark.parametrize(
+    ("long_rows", "short_rows"),
+    [
+        (np.r_[:500], np.r_[:1000:5]),
+        (np.r_[720:1000], np.r_[:1000:5]),
+        (np.r_[:500, 800:1000], np.r_[:1000:5]),
+        (np.r_[:1000:4], np.r_[560:760]),
+    ],
+    ids=["after its end", "before its start", "in its gap", "between its rows"],
+)
+@pytest.mark.parametrize("time", ["time", "stamp"])
+def test_readings_are_judged_where_the_longest_file_has_no_row(today, long_rows, short_rows, time):
+    files = "--view long=long.csv --view short=short.csv"
+    day(1)[list("abc")].to_csv("long.csv")
+    day(1)[list("def")].to_csv("short.csv")
+    commonspace(f"fit {files} --method detector -o views.model")
+    today.iloc[long_rows][list("abc")].to_csv("long.csv")
+    short = today.iloc[short_rows]
+    short[list("def")].rename_axis(time).to_csv("short.csv")
+    found = summary(f"views.model {files} -o s.csv")["incidents"]
+    scores = pd.read_csv("s.csv", index_col="time", parse_dates=True)
+    assert scores.index[: len(long_rows)].equals(today.index[long_rows])
+    faulty = scores.loc[short.index[short["anomaly"] == 1]]
+    assert faulty["alarm"].eq(1).all()
+    assert found[0]["sensor"] == "short/d" and found[0]["start"] <= "2026-03-03 00:10:00"
+
+
+def test_a_monitor_calls_the_longest_file_dead_if_another_goes_on(today):
+    files = "--view long=long.csv --view short=short.csv"
+    day(1)[list("abc")].to_csv("long.csv")
+    day(1)[list("def")].to_csv("short.csv")
+    commonspace(f"fit {files} -o views.model")
+    today[:500][list("abc")].to_csv("long.csv")
+    today[::5][list("def")].to_csv("short.csv")
+    found = summary(f"views.model {files}")["incidents"]
+    dead = {(own["sensor"], own["end"]) for own in found if own["kind"] == "dead"}
+    assert dead == {(f"long/{name}", "2026-03-03 00:16:35") for name in "abc"}

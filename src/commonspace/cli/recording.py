@@ -20,6 +20,7 @@ from commonspace.io.tables.sheet import Sheet, listed
 MakeFrame = Callable[[Selection], pd.DataFrame]
 
 _HELD_STEPS = 2.5  # A slower view's reading stands for this many of its own steps.
+_FASTER = 1.5  # Two views whose steps differ by less than this factor have about one rate.
 
 
 @dataclass(frozen=True)
@@ -127,28 +128,73 @@ def step_of(times: pd.Index) -> pd.Timedelta:
     return pd.Timedelta(seconds=usual_step(seconds_of(pd.DataFrame(index=times))) or 0)
 
 
+def _times(part: Recording) -> pd.DatetimeIndex:
+    return part.timed_table.index.as_unit("us")
+
+
+def _latest(times: pd.DatetimeIndex, wanted: pd.DatetimeIndex) -> np.ndarray:
+    """The position in the sorted `times` of the reading that stands at each wanted time, or -1."""
+    latest = times.searchsorted(wanted, side="right") - 1
+    latest[wanted - times[latest] > _HELD_STEPS * step_of(times)] = -1
+    return latest
+
+
+def _with_rows_for(base: Recording, part: Recording) -> Recording:
+    """`base`, and after its rows one for each reading of `part` that they would pass over.
+
+    Those are the readings from where `base` is silent, and those that come much faster than its
+    rows. `part` is in time order. A new row holds the latest reading of `base`, if one stands.
+    """
+    ordered, times = base.in_time_order(), _times(part)
+    standing = _latest(_times(ordered), times)
+    is_faster = _FASTER * step_of(times) < step_of(_times(ordered))
+    is_taken = times.isin(times[np.setdiff1d(_latest(times, _times(base)), -1)])
+    is_new = ~is_taken & ((standing < 0) | is_faster)
+    if not is_new.any():
+        return base
+    new = part.rows(np.flatnonzero(is_new))
+    assert base.clock and new.clock
+    carried = new.carried[new.carried.columns.intersection(base.carried.columns)]
+    if len(base.clock.columns) == 1 and base.clock.columns[0] not in carried:
+        carried = carried.assign(**{base.clock.columns[0]: new.clock.text})
+    table = ordered.table.reindex(standing[is_new]).reset_index(drop=True)
+    longer = joined([base, replace(new, table=table, carried=carried)])
+    return replace(longer, source=base.source)
+
+
 def _aligned(parts: list[Recording]) -> Recording:
     """The rows of the file that has most, each with the others' latest readings."""
-    base = max(parts, key=lambda part: len(part.table))
-    wanted, tables, carried = base.timed_table.index.as_unit("us"), [], [base.carried]
+    longest = base = max(parts, key=lambda part: len(part.table))
     notes = [note for part in parts for note in part.notes]
+    parts = [part if part is longest else part.in_time_order() for part in parts]
     for part in parts:
-        if part is base:
+        if part is longest:
+            continue
+        kinds = {own.clock.times.dtype.kind for own in (part, longest) if own.clock}
+        if (_latest(_times(part), _times(longest)) < 0).all():
+            raise InputError(f"{part.source} and {base.source} are views, but share no time.")
+        notes.append(f"Each row of {base.source} has the latest reading of {part.source}.")
+        n_rows, base = len(base.table), _with_rows_for(base, part)
+        if n_added := len(base.table) - n_rows:
+            if len(kinds) > 1:
+                raise InputError(
+                    f"{part.source} has readings where {base.source} has no rows, and the two "
+                    "write their times in different ways. Give both dates, or both numbers."
+                )
+            notes.append(f"{n_added:,} further reading(s) of {part.source} get rows of their own.")
+    wanted, tables, carried = _times(base), [], [base.carried]
+    for part in parts:
+        if part is longest:
             tables.append(base.table)
             continue
-        part = part.in_time_order()
-        times = part.timed_table.index.as_unit("us")
-        latest = times.searchsorted(wanted, side="right") - 1
+        times = _times(part)
+        latest = _latest(times, wanted)
         if len(times) == len(wanted) and base.clock and times.equals(wanted[base.clock.order]):
             latest[base.clock.order] = np.arange(len(times))  # Rows that share a time pair off.
-        latest[wanted - times[latest] > _HELD_STEPS * step_of(times)] = -1
-        if (latest < 0).all():
-            raise InputError(f"{part.source} and {base.source} are views, but share no time.")
         tables.append(part.table.reindex(latest).reset_index(drop=True))
         taken = {name for table in carried for name in table}
         own = part.carried.drop(columns=list(taken), errors="ignore")
         carried.append(own.reindex(latest).reset_index(drop=True))
-        notes.append(f"Each row of {base.source} has the latest reading of {part.source}.")
     return replace(
         base,
         source=", ".join(part.source for part in parts),

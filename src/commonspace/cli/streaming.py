@@ -14,6 +14,7 @@ from commonspace.cli.inputs import Reader
 from commonspace.cli.judging import assess_rows, beside, judge, scores_table, worst_first
 from commonspace.cli.recording import Recording, joined
 from commonspace.cli.summary import Summary
+from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.monitor import Monitor
 from commonspace.detection.series.outcome import outcome
@@ -22,6 +23,7 @@ from commonspace.io.tables.piped import sheets_of
 
 _WINDOW, _OVERLAP = 50_000, 5_000  # rows
 _MOST_PIECES = 200
+_LEAST_FALLS = 3  # Fewer steps back in time may be a late row, or a clock that was set.
 
 
 class Windows:
@@ -70,6 +72,27 @@ def _continues(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return bool(is_alike and new["first"] <= old["last"] and old["first"] <= new["last"])
 
 
+class Direction:
+    """Refuses rows that come newest first, since a pipe cannot be turned round as a file can."""
+
+    def __init__(self) -> None:
+        self._last = np.empty(0, "datetime64[us]")
+        self._rises = self._falls = 0
+
+    def check(self, rows: Recording) -> None:
+        if not isinstance(index := rows.timed_table.index, pd.DatetimeIndex):
+            return
+        times = np.concatenate([self._last, index.to_numpy("datetime64[us]")])
+        self._last = times[-1:]
+        self._rises += int(np.count_nonzero(times[1:] > times[:-1]))
+        self._falls += int(np.count_nonzero(times[1:] < times[:-1]))
+        if self._falls >= _LEAST_FALLS and self._falls > self._rises:
+            raise InputError(
+                "The rows on standard input go back in time, but a Monitor judges each row by "
+                "those before it. Send the oldest row first, or give the file by its name."
+            )
+
+
 def arrivals(reader: Reader) -> Iterator[Recording]:
     """Ctrl-C and a request to terminate both end the input, so that the summary is still given."""
     stream, is_stopped = cast(BufferedIOBase, sys.stdin.buffer), False
@@ -99,7 +122,10 @@ def score_arrivals(reader: Reader, labels: str | None, write: Write | None) -> S
     detector = reader.model
     summary, windows, faults = Summary(detector), Windows(detector), []
     stream = detector.stream() if isinstance(detector, Monitor) else None
+    direction = Direction()
     for rows in arrivals(reader):
+        if stream:
+            direction.check(rows)
         table = rows.timed_table
         assessed = stream.assess(table) if stream else assess_rows(detector, table)
         scores = scores_table(detector, table, assessed)

@@ -38,6 +38,9 @@ _NOT_READ = {
     "a commonspace model": ".model",
 }
 _NOTES = ".md .ini .yaml .yml .toml .py"
+# Such a file in a folder is likely one of its recordings, so it is refused and not passed over.
+_DATA = ".jsonl .ndjson .h5 .hdf5 .hdf .nc .feather .arrow .orc .avro .rds .rdata .rda .sav .dta"
+_DATA += " .sas7bdat .tdms .mf4 .mdf"
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def tables_in(folder: Path) -> list[Path]:
 
     Parquet parts make one table, which is the folder itself.
     """
-    others = " ".join([*_NOT_READ.values(), _NOTES]).split()
+    others = set(" ".join([*_NOT_READ.values(), _NOTES]).split()) - set(_DATA.split())
     found = [
         path
         for path in sorted(folder.rglob("*"), key=parquet.in_counting_order)
