@@ -15,14 +15,16 @@ from sklearn.base import clone
 from sklearn.svm import OneClassSVM
 
 import commonspace
+import stored_models
 from commonspace import CFA, MSSVDD, SSVDD, SVDD, Detector, Monitor, MvDA, SupCFA, load, save
 from commonspace.core.errors import StateError
 from commonspace.core.state import from_state, state_of
 from commonspace.io.models import archive as persistence
 from commonspace.io.models.encoding import decode, encode
 from conftest import correlated_views, share_compiled_code
+from stored_models import STORED
 
-STORED = Path(__file__).with_name("stored")
+FORMAT3 = sorted(STORED.glob("format3/*.model"))
 VIEWS = {"a": ["c0", "c2", "c4"], "b": range(5, 8), "c": np.array([1, 3])}
 MODELS = [
     MvDA(VIEWS),
@@ -63,12 +65,42 @@ def test_a_loaded_model_gives_identical_answers(model, X, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(STORED.glob("*/*.model")), ids=lambda path: "/".join(path.parts[-2:])
+    "path", sorted(STORED.glob("format[12]/*.model")), ids=lambda path: "/".join(path.parts[-2:])
 )
-def test_models_stored_in_each_format_still_give_their_answers(path):
+def test_models_of_formats_1_and_2_still_give_their_answers(path):
     model, answers = load(path), np.load(STORED / "answers.npz")
     method = getattr(model, "decision_function", None) or model.transform
     assert method(answers["X"]) == pytest.approx(answers[path.stem], abs=1e-9)
+
+
+@pytest.mark.parametrize("path", FORMAT3, ids=lambda path: path.stem)
+def test_models_of_format_3_still_give_all_their_answers(path):
+    X = stored_models.inputs(path.stem, pd.read_csv(path.with_name("rows.csv")))
+    found = stored_models.answers(load(path), X)
+    with np.load(path.with_name("answers.npz")) as stored:
+        prefix = f"{path.stem}/"
+        expected = {k.removeprefix(prefix): stored[k] for k in stored if k.startswith(prefix)}
+    assert expected
+    for key, values in expected.items():
+        if values.dtype.kind == "f":
+            # Another processor rounds differently, and neighbours are sought in single precision.
+            np.testing.assert_allclose(found[key], values, rtol=1e-5, atol=1e-6, err_msg=key)
+        else:
+            assert found[key].tolist() == values.tolist(), key
+
+
+@pytest.mark.parametrize("path", FORMAT3, ids=lambda path: path.stem)
+def test_models_of_format_3_open_whole(path, tmp_path):
+    """Saving one again gives back every key and every byte of every array."""
+    save(load(path), tmp_path / "model")
+    (stored, stored_arrays), (again, arrays) = document_of(path), document_of(tmp_path / "model")
+    assert stored["format"] == 3 and stored["state"]["fields"]["fitted"] is not None
+    assert json.dumps(again["state"]) == json.dumps(stored["state"]) and arrays == stored_arrays
+
+
+def test_every_estimator_that_can_be_saved_has_a_stored_model():
+    savable = set(filter(persistence._public_estimator, commonspace.__all__))
+    assert {document_of(path)[0]["estimator"] for path in FORMAT3} == savable
 
 
 def test_damage_anywhere_is_noticed_or_harmless(saved, X):
@@ -295,7 +327,8 @@ def files(train, tmp_path):
     paths = [tmp_path / f"{type(model).__name__}.model" for model in models]
     for model, path in zip(models, paths, strict=True):
         save(model, path)
-    return paths + [p for n in ("detector", "mvda") for p in sorted(STORED.glob(f"*/{n}.model"))]
+    old = (STORED.glob(f"format[12]/{name}.model") for name in ("detector", "mvda"))
+    return paths + [path for found in old for path in sorted(found)]
 
 
 def test_renaming_private_classes_and_fields_changes_no_file_and_no_answer(files, train, tmp_path):
