@@ -11,12 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import cgutils, config, event
+from llvmlite import ir
+from numba.core import cgutils, codegen, config, event
 from numba.extending import overload_method
 from platformdirs import user_cache_path
 
 JIT_IS_DISABLED = bool(config.DISABLE_JIT)
 """Whether `NUMBA_DISABLE_JIT=1` makes the solvers run as Python, for a debugger to step through."""
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+REGISTERS_HOLD_LANES = "+avx512f" in _FEATURES
+"""Whether there are 32 registers of eight floats each. Other processors have a quarter of that."""
 
 # Compiled functions allocate nothing. That lets Numba drop reference counting (`_nrt`), which would
 # otherwise cost more than the arithmetic on problems of a few dozen points.
@@ -66,6 +71,18 @@ def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, ind
     fields = context.make_array(array_type)(context, builder, array)
     indices = cgutils.unpack_tuple(builder, index) if array_type.ndim > 1 else [index]
     return cgutils.get_item_pointer(context, builder, array_type, fields, indices)
+
+
+def stack_array(context: Any, builder: Any, array_type: Any, vector: Any, count: int) -> Any:
+    """Within an intrinsic, an array of floats on the stack that holds `count` LLVM vectors."""
+    memory = cgutils.alloca_once(builder, ir.ArrayType(vector, count))
+    length, step = (context.get_constant(numba.intp, n) for n in (count * vector.count, 8))
+    array = context.make_array(array_type)(context, builder)
+    data = builder.bitcast(memory, array.data.type)
+    context.populate_array(
+        array, data=data, shape=[length], strides=[step], itemsize=step, meminfo=None
+    )
+    return array._getvalue()
 
 
 def llvm_function(builder: Any, function_type: Any, name: str) -> Any:

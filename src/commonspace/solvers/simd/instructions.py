@@ -11,9 +11,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from commonspace.solvers.compilation import element_pointer, llvm_function
+from commonspace.solvers.compilation import element_pointer, llvm_function, stack_array
 
 LANES = 8
+SCRATCH_VECTORS = 10
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -63,6 +64,14 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=8)
 
     return types.void(array, types.unliteral(index), value), generate
+
+
+@intrinsic
+def registers(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return stack_array(context, builder, signature.return_type, _VECTOR, SCRATCH_VECTORS)
+
+    return types.float64[::1](), generate
 
 
 @intrinsic

@@ -64,6 +64,12 @@ def store(array: np.ndarray, index: Index, value: Lanes) -> None:
     _window(array, index)[:] = value
 
 
+@_compiles_to(instructions.registers)
+def registers() -> np.ndarray:
+    """A row of scratch. Loaded and stored at constant places only, it never reaches memory."""
+    return np.empty(instructions.SCRATCH_VECTORS * LANES)
+
+
 @_compiles_to(instructions.splat)
 def splat(value: float) -> Lanes:
     """`value` in every lane."""

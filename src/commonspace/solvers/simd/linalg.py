@@ -1,86 +1,78 @@
 """Products and distances of small padded matrices, where a BLAS call costs more than its work."""
 
+from typing import Any
+
 import numpy as np
 
-from commonspace.solvers.compilation import compiled, inlined
-from commonspace.solvers.simd.lanes import LANES, fma, load, splat, store, total
+from commonspace.solvers.compilation import REGISTERS_HOLD_LANES, compiled, inlined
+from commonspace.solvers.simd.lanes import LANES, fma, load, registers, splat, store, total
 
 _TERMS_IN_CACHE = 256
 _VALUES_IN_CACHE = 2**14
 
-
-@compiled
-def _add_five_rows(
-    out: np.ndarray, i0: int, A: np.ndarray, B: np.ndarray, terms: np.ndarray
-) -> None:
-    last = len(out) - 1
-    i1, i2, i3, i4 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last), min(i0 + 4, last)
-    for j0 in range(0, out.shape[1], 2 * LANES):
-        j1 = min(j0 + LANES, out.shape[1] - LANES)
-        s00, s01 = load(out, (i0, j0)), load(out, (i0, j1))
-        s10, s11 = load(out, (i1, j0)), load(out, (i1, j1))
-        s20, s21 = load(out, (i2, j0)), load(out, (i2, j1))
-        s30, s31 = load(out, (i3, j0)), load(out, (i3, j1))
-        s40, s41 = load(out, (i4, j0)), load(out, (i4, j1))
-        for k in terms:
-            b0, b1 = load(B, (np.int64(k), j0)), load(B, (np.int64(k), j1))
-            a0, a1, a2, a3 = splat(A[i0, k]), splat(A[i1, k]), splat(A[i2, k]), splat(A[i3, k])
-            s00, s01 = fma(a0, b0, s00), fma(a0, b1, s01)
-            s10, s11 = fma(a1, b0, s10), fma(a1, b1, s11)
-            s20, s21 = fma(a2, b0, s20), fma(a2, b1, s21)
-            s30, s31 = fma(a3, b0, s30), fma(a3, b1, s31)
-            s40, s41 = fma(splat(A[i4, k]), b0, s40), fma(splat(A[i4, k]), b1, s41)
-        tile = (i0, s00, s01), (i1, s10, s11), (i2, s20, s21), (i3, s30, s31), (i4, s40, s41)
-        for i, left, right in tile:
-            store(out, (i, j0), left)
-            store(out, (i, j1), right)
+# A tile is as large as the registers allow. With one sum more, the speed halves.
+_SUMS_IN_REGISTERS = 10 if REGISTERS_HOLD_LANES else 4
+_TALLEST_TILE = min(5, _SUMS_IN_REGISTERS)
 
 
-@compiled
-def _add_two_rows(
-    out: np.ndarray, i0: int, A: np.ndarray, B: np.ndarray, terms: np.ndarray
-) -> None:
-    i1, last = min(i0 + 1, len(out) - 1), out.shape[1] - LANES
-    for j0 in range(0, out.shape[1], 4 * LANES):
-        j1, j2, j3 = min(j0 + LANES, last), min(j0 + 2 * LANES, last), min(j0 + 3 * LANES, last)
-        s00, s10 = load(out, (i0, j0)), load(out, (i1, j0))
-        s01, s11 = load(out, (i0, j1)), load(out, (i1, j1))
-        s02, s12 = load(out, (i0, j2)), load(out, (i1, j2))
-        s03, s13 = load(out, (i0, j3)), load(out, (i1, j3))
-        for k in terms:
-            a0, a1, r = splat(A[i0, k]), splat(A[i1, k]), np.int64(k)
-            b0, b1, b2, b3 = load(B, (r, j0)), load(B, (r, j1)), load(B, (r, j2)), load(B, (r, j3))
-            s00, s10 = fma(a0, b0, s00), fma(a1, b0, s10)
-            s01, s11 = fma(a0, b1, s01), fma(a1, b1, s11)
-            s02, s12 = fma(a0, b2, s02), fma(a1, b2, s12)
-            s03, s13 = fma(a0, b3, s03), fma(a1, b3, s13)
-        for j, top, bottom in (j0, s00, s10), (j1, s01, s11), (j2, s02, s12), (j3, s03, s13):
-            store(out, (i0, j), top)
-            store(out, (i1, j), bottom)
+def _tile_product(rows: int) -> Any:
+    """`out += A[:, terms] @ B[terms]` on the `rows` rows from `top`, a tile at a time.
+
+    The tile's shape is a constant, so the compiler unrolls the loops over it. A tile that overhangs
+    `out` repeats the last vector, and stores the same value twice.
+    """
+    width = LANES * min(4, max(1, _SUMS_IN_REGISTERS // rows))
+
+    def add(out: np.ndarray, top: int, A: np.ndarray, B: np.ndarray, terms: np.ndarray) -> None:
+        sums, last = registers(), out.shape[1] - LANES
+        for left in range(0, out.shape[1], width):
+            for i in range(rows):
+                for j in range(0, width, LANES):
+                    store(sums, i * width + j, load(out, (top + i, min(left + j, last))))
+            for k in terms:
+                for j in range(0, width, LANES):
+                    b = load(B, (np.int64(k), min(left + j, last)))
+                    for i in range(rows):
+                        a = splat(A[np.uint64(top + i), k])
+                        store(sums, i * width + j, fma(a, b, load(sums, i * width + j)))
+            for i in range(rows):
+                for j in range(0, width, LANES):
+                    store(out, (top + i, min(left + j, last)), load(sums, i * width + j))
+
+    add.__qualname__ = f"add_{rows}_rows"  # Numba names its cache file after this.
+    return compiled(add)
+
+
+_add_one_row, _add_two_rows, _add_three_rows, _add_four_rows = map(_tile_product, (1, 2, 3, 4))
+_add_most_rows = _tile_product(_TALLEST_TILE) if _TALLEST_TILE > 4 else _add_four_rows
 
 
 @compiled
 def add_product(out: np.ndarray, A: np.ndarray, B: np.ndarray, terms: np.ndarray) -> None:
-    """`out += A[:, terms] @ B[terms]`, in tiles of up to ten vectors that stay in registers.
-
-    A tile that overhangs `out` repeats the last row or vector, and stores the same value twice.
-    """
+    """`out += A[:, terms] @ B[terms]`. Each entry takes its terms in order, whatever the tiles."""
     width = 4 * LANES * max(1, _VALUES_IN_CACHE // (4 * LANES * max(len(terms), 1)))
     for first in range(0, len(terms), _TERMS_IN_CACHE):
         some = terms[first : first + _TERMS_IN_CACHE]
         for j in range(0, out.shape[1], width):
             panel, source = out[:, j : j + width], B[:, j:]
-            for i in range(0, len(out), 5):
-                if len(out) - i > 2:
-                    _add_five_rows(panel, i, A, source, some)
+            for top in range(0, len(out), _TALLEST_TILE):
+                rows = len(out) - top
+                if rows == 1:
+                    _add_one_row(panel, top, A, source, some)
+                elif rows == 2:
+                    _add_two_rows(panel, top, A, source, some)
+                elif rows == 3:
+                    _add_three_rows(panel, top, A, source, some)
+                elif rows == 4:
+                    _add_four_rows(panel, top, A, source, some)
                 else:
-                    _add_two_rows(panel, i, A, source, some)
+                    _add_most_rows(panel, top, A, source, some)
 
 
 @inlined
 def add_own_rows(A: np.ndarray, i: int, factors: np.ndarray, terms: np.ndarray) -> None:
     """`A[i] += factors[0, terms] @ A[terms]`, where `terms` does not hold `i`."""
-    _add_two_rows(A[i : i + 1], 0, factors, A, terms)
+    _add_one_row(A[i : i + 1], 0, factors, A, terms)
 
 
 @compiled
