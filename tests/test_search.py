@@ -79,6 +79,23 @@ def test_shared_fits_score_as_the_estimator_does(rng, variant):
             assert found == pytest.approx(expected, abs=1e-7), setting
 
 
+@pytest.mark.parametrize("copies_a_training_row", [False, True])
+def test_a_blind_kernel_width_gets_its_score_without_a_fit(cancer, copies_a_training_row):
+    overrides = "method.variant=npt", "grid.sigma=[0.001,100]", "method.beta=0.1", "decision=all"
+    study = Study.of(config_of(*overrides, "method.n_components=[1,4]"), cancer)
+    settings = [candidate.parameters for candidate in study.candidates]
+    rows = np.arange(60, 140)
+    train, test = cancer.rows(rows[:40]), cancer.rows(rows[0 if copies_a_training_row else 40 :])
+    scores, fits = study.task.validate(study.estimator, settings, train, test)
+    decisions, all_fits = sweep(study.estimator, settings, train.X[train.is_target], test.X)
+    expected = rates(decisions >= 0, test.is_target)["gm"]
+    expected[np.isnan(decisions[:, 0])] = np.nan
+    assert np.isnan(expected).any()
+    assert np.nanmax(expected) > 0.5
+    np.testing.assert_array_equal(scores, expected)
+    assert (fits == all_fits) is copies_a_training_row
+
+
 def test_no_shortcut_changes_a_whole_fit_unless_rounding_does(cancer, rng, monkeypatch):
     train, test = cancer.X[cancer.is_target][:40], cancer.X[:30]
     overrides = "regularizer=all", "method.variant=all", "method.beta=[0.01,100]"

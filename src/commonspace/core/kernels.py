@@ -220,6 +220,17 @@ class ViewMap:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self.kernel_map(self.scaler(rows)) if self.kernel_map else self.scaler(rows)
 
+    def is_blind_to(self, rows: np.ndarray) -> bool:
+        """Whether the `rows` all get the same features, as a very narrow kernel makes them do."""
+        if not (kernel_map := self.kernel_map):
+            return False
+        similarities = kernel_map.kernel.flushed_against(kernel_map.landmarks)
+        first = similarities(self.scaler(rows[:1])) - kernel_map.mean
+        return all(
+            (similarities(self.scaler(rows[part])) - kernel_map.mean == first).all()
+            for part in chunks(len(rows), len(kernel_map.landmarks))
+        )
+
     def project(self, rows: np.ndarray, projection: np.ndarray) -> np.ndarray:
         """`self(rows) @ projection.T`, without holding all the features."""
         if self.kernel_map:

@@ -18,11 +18,16 @@ from commonspace.core.sklearn_private import (
 from commonspace.core.stored import Key
 
 
+def is_feasible(C: float | None, n_points: float) -> bool:
+    """Whether weights of at most `C` can add up to 1."""
+    return C is None or C * n_points >= 1 - 1e-12
+
+
 def weight_bound(C: float | None, nu: float, n_points: float) -> float:
     """The most weight that one point may carry: `C`, or `1 / (nu x n_points)` without it."""
     if C is None:
         return 1 / (nu * n_points)
-    if C * n_points < 1 - 1e-12:
+    if not is_feasible(C, n_points):
         digits = 10 ** (3 + math.ceil(math.log10(n_points)))
         raise InfeasibleSettingError(
             f"C={C:g} is infeasible for {n_points:.0f} points, whose weights must add up to 1. "

@@ -12,7 +12,7 @@ from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import WIDE, Distinct
 from commonspace.core.views import Blocks, Views
-from commonspace.oneclass.base import weight_bound
+from commonspace.oneclass.base import is_feasible, weight_bound
 from commonspace.oneclass.ellipsoid import TrainingView
 from commonspace.oneclass.regularizers import REGULARIZERS
 from commonspace.solvers.sphere.explicit import FEW_POINTS
@@ -99,10 +99,9 @@ class Problem:
         self._n_points = int(blocks.present.sum())
         self._oriented = [axes[:0] for axes in self._axes]
 
-    @property
-    def rank(self) -> int:
-        """The number of directions in which every view varies."""
-        return min(map(len, self._axes))
+    def admits(self, n_components: int | None, C: float | None) -> bool:
+        """Whether every view varies in that many directions, and the weights can add up to 1."""
+        return (n_components or 0) <= min(map(len, self._axes)) and is_feasible(C, self._n_points)
 
     @cached_property
     def _carried_points(self) -> Points:

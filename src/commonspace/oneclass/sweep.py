@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import read_training
+from commonspace.core.kernels import ViewMap
 from commonspace.core.views import Blocks, split
 from commonspace.oneclass.boundary import Ellipsoids
 from commonspace.oneclass.decisions import decide
@@ -41,18 +42,14 @@ def _distinct_fits(
     groups = defaultdict(list)
     for values in wanted:
         setting = dict(zip(TRAINING, values, strict=True))
-        if (setting["n_components"] or 0) <= problem.rank:
+        if problem.admits(setting["n_components"], setting["C"]):
             twin = UNBOUNDED_TWIN.get(setting["regularizer"], setting["regularizer"])
             groups[tuple((setting | {"C": None, "regularizer": twin}).values())].append(setting)
     for pending in groups.values():
         pending.sort(key=lambda setting: setting["C"] or 0)
         while pending:
             loosest = pending.pop()
-            try:
-                fit = problem.solve(**loosest)
-            except InfeasibleSettingError:
-                continue
-            served = [loosest]
+            fit, served = problem.solve(**loosest), [loosest]
             while pending and _also_serves(fit, loosest["C"], pending[-1]["C"]):
                 served.append(pending.pop())
             yield fit, [tuple(setting.values()) for setting in served]
@@ -71,11 +68,16 @@ def sweep(
     settings: Sequence[Mapping[str, Any]],
     X_train: np.ndarray,
     X_test: np.ndarray,
+    *,
+    skip_blind: bool = False,
 ) -> tuple[np.ndarray, int]:
     """Each setting's `decision_function` on `X_test`, and the number of fits that it took.
 
     A setting's row is NaN if it is infeasible, or asks for more components than some view has
     directions to vary in. The caller has checked the settings' types and ranges.
+
+    A sphere is *blind* if its kernel is so narrow that all test rows get the same features. It
+    accepts all of them or none. With `skip_blind` it is not fitted, and its row is 0.
     """
     model = clone(estimator)
     training = read_training(model, X_train, model.views)
@@ -94,11 +96,16 @@ def sweep(
     # Two kernel widths can give the same training features, and so the same fits, and still map
     # the test rows differently. They share their fits, but each keeps its own judge.
     by_digest: dict[bytes, list[tuple[_Judge, Positions]]] = defaultdict(list)
+    decisions = np.full((len(settings), len(X_test)), np.nan)
     for shaping, positions in by_shaping.items():
         problem = Problem(training, views, **dict(zip(SHAPING, shaping, strict=True)))
-        by_digest[problem.digest()].append((_Judge(problem, test), positions))
+        judge, own = _Judge(problem, test), {i: settings[i] for i in chain(*positions.values())}
+        if skip_blind and judge.is_blind_with(own.values()):
+            decisions[[i for i in own if problem.admits(own[i]["n_components"], own[i]["C"])]] = 0
+        else:
+            by_digest[problem.digest()].append((judge, positions))
 
-    scores = np.full((len(views), len(settings), len(X_test)), np.nan)
+    scores = np.full((len(views), *decisions.shape), np.nan)
     by_rule, n_fits = defaultdict(list), 0
     for uses in by_digest.values():
         wanted = dict.fromkeys(values for _, positions in uses for values in positions)
@@ -113,7 +120,6 @@ def sweep(
                 for i in members:
                     by_rule[settings[i]["decision"]].append(i)
 
-    decisions = np.full(scores.shape[1:], np.nan)
     for rule, members in by_rule.items():
         decisions[members] = decide(np.moveaxis(scores[:, members], 0, -1), rule, views)
     return decisions, n_fits
@@ -137,6 +143,14 @@ class _Judge:
             view.spread.measure(self.problem.maps[m], self.test.rows_with(m))
             for m, view in enumerate(self.problem.training_views)
         ]
+
+    def is_blind_with(self, settings: Iterable[Mapping[str, Any]]) -> bool:
+        """Whether each of the settings must give all test rows the same scores."""
+        return (
+            all(setting["boundary"] == "sphere" for setting in settings)
+            and bool(self.test.present.all())
+            and all(map(ViewMap.is_blind_to, self.problem.maps, self.test.arrays))
+        )
 
     def sphere_scores(self, fit: Subspace) -> np.ndarray:
         """(views, rows)."""

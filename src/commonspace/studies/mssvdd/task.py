@@ -93,7 +93,9 @@ class OneClass(Task):
     ) -> tuple[np.ndarray, int]:
         if not _can_share_fits(estimator):
             return super().validate(estimator, settings, train, test)
-        decisions, fits = sweep(estimator, settings, train.X[train.is_target], test.X)
+        # To accept all rows and to accept none both give a gm of 0.
+        targets, is_gm = train.X[train.is_target], self.criterion == "gm"
+        decisions, fits = sweep(estimator, settings, targets, test.X, skip_blind=is_gm)
         scores = rates(decisions >= 0, test.is_target)[self.criterion]
         return np.where(np.isnan(decisions[:, 0]), np.nan, scores), fits
 
