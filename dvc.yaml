@@ -28,6 +28,7 @@ stages:
         - ${src}/__init__.py
         - ${src}/core/caching.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/core/stored.py
         - ${src}/core/tables.py
         - ${src}/core/views.py
@@ -87,6 +88,7 @@ stages:
       - ${src}/core/caching.py
       - ${src}/core/errors.py
       - ${src}/core/estimator.py
+      - ${src}/core/garbage.py
       - ${src}/core/kernels.py
       - ${src}/core/rbf.py
       - ${src}/core/rows.py
@@ -129,6 +131,7 @@ stages:
         - results/${profile}/mssvdd/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
@@ -168,6 +171,7 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/estimator.py
+        - ${src}/core/garbage.py
         - ${src}/core/kernels.py
         - ${src}/core/rbf.py
         - ${src}/core/rows.py
@@ -210,6 +214,7 @@ stages:
         - results/${common_profile}/fair/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
@@ -255,6 +260,7 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/estimator.py
+        - ${src}/core/garbage.py
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
@@ -302,6 +308,7 @@ stages:
         - results/${common_profile}/detector/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
@@ -339,6 +346,7 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/estimator.py
+        - ${src}/core/garbage.py
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
         - ${src}/core/stored.py
@@ -391,6 +399,7 @@ stages:
         - results/${common_profile}/monitor/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
@@ -425,6 +434,7 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/estimator.py
+        - ${src}/core/garbage.py
         - ${src}/core/kernels.py
         - ${src}/core/labels.py
         - ${src}/core/rbf.py
@@ -459,6 +469,7 @@ stages:
         - results/${common_profile}/crossmodal/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
@@ -496,6 +507,7 @@ stages:
         - ${src}/core/caching.py
         - ${src}/core/errors.py
         - ${src}/core/estimator.py
+        - ${src}/core/garbage.py
         - ${src}/core/labels.py
         - ${src}/core/rows.py
         - ${src}/core/sklearn_private.py
@@ -524,6 +536,7 @@ stages:
         - results/${common_profile}/discriminant/${item}
         - ${src}/__init__.py
         - ${src}/core/errors.py
+        - ${src}/core/garbage.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
@@ -550,6 +563,7 @@ stages:
       - results/${item.profile}/mssvdd
       - ${src}/__init__.py
       - ${src}/core/errors.py
+      - ${src}/core/garbage.py
       - ${src}/io/atomic.py
       - ${src}/pipeline/__main__.py
       - ${src}/pipeline/profile.py

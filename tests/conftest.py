@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from commonspace.core.garbage import collect_garbage_rarely
 from commonspace.datasets.catalogue import load_dataset
 from commonspace.datasets.download import MIRROR
 from commonspace.experiments.config import composed, resolved
@@ -37,6 +38,7 @@ ROOT = Path(__file__).parents[1]
 
 def pytest_collection_finish():
     gc.freeze()  # Or every full collection would go through all the imported libraries.
+    collect_garbage_rarely()
 
 
 def config_of(*overrides):

@@ -239,3 +239,13 @@ def test_processes_start_only_for_work_that_repays_them(monkeypatch, count, pati
     monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda **_: 2)
     done = dict(Workers(count).each(os.getpid, [()] * 4, 4, "Asking"))
     assert sorted(done) == [0, 1, 2, 3] and list(done.values()).count(os.getpid()) == here
+
+
+@pytest.mark.parametrize(("patience", "here"), [(1e9, 4), (0.0, 1)])
+def test_short_work_that_frees_the_interpreter_runs_in_threads(monkeypatch, patience, here):
+    monkeypatch.setattr("commonspace.experiments.workers._started", threading.Event())
+    monkeypatch.setattr("commonspace.experiments.workers._WORTH_PROCESSES", 0.0)
+    monkeypatch.setattr("commonspace.experiments.workers._WORTH_THREADS", patience)
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda **_: 2)
+    done = dict(Workers().each(os.getpid, [()] * 4, 4, "Asking", in_threads=True))
+    assert sorted(done) == [0, 1, 2, 3] and list(done.values()).count(os.getpid()) == here

@@ -70,7 +70,7 @@ def test_a_deleted_experiment_stays_deleted_and_runs_name_their_user(entry, tmp_
     assert log(store, [entry]) == 1
     assert store.client.get_experiment(old).lifecycle_stage == "deleted"
     [run] = store.search(new := store.experiment("breast_cancer"), "tags.level = 'mean'")
-    assert store.name_of(new) == "breast_cancer (2)"
+    assert store.client.get_experiment(new).name == "breast_cancer (2)"
     assert run.info.user_id == run.data.tags["mlflow.user"] == getpass.getuser()
     assert links(store, "http://host") == {
         "breast_cancer (2)": f"http://host/#/experiments/{new}/runs?workflowType=machine_learning"

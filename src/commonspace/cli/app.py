@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from commonspace import __version__
+from commonspace.core.garbage import collect_garbage_rarely
 
 app = typer.Typer(
     help="Learn what normal sensor data look like, then find the incidents in new ones.",
@@ -84,7 +85,7 @@ def main(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    collect_garbage_rarely()
 
 
 @app.command()

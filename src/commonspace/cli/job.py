@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from commonspace.cli import recorder
 from commonspace.cli.display import show
-from commonspace.cli.mlflow_store import opening
 from commonspace.cli.progress import showing_progress
 from commonspace.cli.record import write_results, write_selected
 from commonspace.cli.selected import FILE, select
-from commonspace.cli.tracking import entries_of, log, model_address
-from commonspace.core.errors import InputError
+from commonspace.cli.tracking import entries_of, run_of
 from commonspace.datasets.catalogue import load_dataset
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.runner import run_studies
@@ -22,7 +21,8 @@ def run_job(config: dict[str, Any], overrides: Mapping[str, str], output: Path) 
     folder = Path(config["data_dir"])
     data = load_dataset(config["dataset"], folder)
     study, pieces = Study.of(config, data), Pieces(folder / "pieces")
-    mlflow = opening(config["tracking"]) if config["tracking"] else None
+    if tracking := config["tracking"]:
+        recorder.prepare(tracking)
     with showing_progress() as progress:
         [result] = run_studies([study], Workers.of(config, progress), pieces)
     show(result)
@@ -36,13 +36,10 @@ def run_job(config: dict[str, Any], overrides: Mapping[str, str], output: Path) 
     else:
         print("\nNo model is selected, as the rows have no cross-validated scores to compare.")
     print(f"\nWrote {', '.join(written)} in {output}")
-    if mlflow:
-        try:
-            store, entries = mlflow.result(), list(entries_of(result, overrides, selected))
-            is_new, address = log(store, entries), model_address(store, entries)
-            name = store.name_of(store.experiment(data.name))
-        except Exception as error:  # Each kind of store has errors of its own.
-            raise InputError(f"MLflow could not record the run: {error}") from error
-        said = "Logged to" if is_new else "These very scores are already in"
-        print(f"{said} the MLflow experiment {name!r}." + (f" Model: {address}" if address else ""))
+    if tracking:
+        runs = list(map(run_of, entries_of(result, overrides, selected)))
+        recorded = recorder.record(tracking, data.name, runs)
+        said = "Logged to" if recorded.n_new else "These very scores are already in"
+        model = f" Model: {recorded.model}" if recorded.model else ""
+        print(f"{said} the MLflow experiment {recorded.experiment!r}.{model}")
     pieces.discard()

@@ -1,6 +1,7 @@
 """Writing runs to an MLflow store. This is the only module that imports MLflow."""
 
 import getpass
+import hashlib
 import itertools
 import logging
 import os
@@ -9,7 +10,6 @@ import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,8 +17,6 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-
-from commonspace.experiments.pieces import fingerprint
 
 MODEL = "model"
 """The folder of a run's artifacts that holds its model."""
@@ -40,7 +38,16 @@ class Run:
     model: Path | None = None  # a saved estimator
 
 
-def _imported_mlflow() -> Any:
+@dataclass(frozen=True)
+class Recorded:
+    """What became of some runs."""
+
+    experiment: str  # its name
+    n_new: int  # the others were there already
+    model: str | None  # what `mlflow.pyfunc.load_model` takes, if one of the runs has a model
+
+
+def imported_mlflow() -> Any:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
     import mlflow
 
@@ -48,23 +55,11 @@ def _imported_mlflow() -> Any:
     return mlflow
 
 
-def opening(uri: str) -> "Future[Store]":
-    """Open a store in the background, since making its tables takes seconds.
-
-    MLflow is imported first: it imports polars, which scikit-learn must not find half loaded.
-    """
-    _imported_mlflow()
-    thread = ThreadPoolExecutor(1)
-    store = thread.submit(Store, uri)
-    thread.shutdown(wait=False)
-    return store
-
-
 class Store:
     """An open MLflow store."""
 
     def __init__(self, uri: str) -> None:
-        mlflow = _imported_mlflow()
+        mlflow = imported_mlflow()
         self._database = None
         if uri.startswith("sqlite:///"):
             self._database = Path(uri.removeprefix("sqlite:///")).resolve()
@@ -91,13 +86,35 @@ class Store:
                     return str(experiment.experiment_id)
             folder = None
             if self._database:
-                folder = (
-                    self._database.with_name("mlartifacts") / fingerprint(title)[:12]
-                ).as_uri()
+                digest = hashlib.sha256(title.encode()).hexdigest()[:12]
+                folder = (self._database.with_name("mlartifacts") / digest).as_uri()
             return str(self.client.create_experiment(title, folder, _TRAINING_RUNS))
 
-    def name_of(self, experiment: str) -> str:
-        return str(self.client.get_experiment(experiment).name)
+    def record(self, data_set: str, runs: Sequence[Run]) -> Recorded:
+        """Add the runs that the store does not hold yet, going by their `identity` and `content`.
+
+        Earlier runs with the same identity stay, since a person may have annotated them, but their
+        `level` becomes "superseded".
+        """
+        with self.alone():
+            experiment = self.experiment(data_set)
+            known = self._current(experiment)
+            new = [run for run in runs if not _records(known.get(run.tags["identity"]), run)]
+            for run in new:
+                if (identity := run.tags["identity"]) in known:
+                    for earlier in self.search(experiment, f"tags.identity = '{identity}'"):
+                        self.client.set_tag(earlier.info.run_id, "level", "superseded")
+            self.add(experiment, new)
+        model = None
+        if chosen := next((run for run in runs if run.model), None):
+            run_id = self._current(experiment)[chosen.tags["identity"]].info.run_id
+            model = f"runs:/{run_id}/{MODEL}"
+        return Recorded(self.client.get_experiment(experiment).name, len(new), model)
+
+    def _current(self, experiment: str) -> dict[str, Any]:
+        """The runs of means that are not superseded, by their identity."""
+        runs = self.search(experiment, "tags.level = 'mean'")
+        return {run.data.tags.get("identity"): run for run in runs}
 
     def search(self, experiment: str, condition: str) -> list[Any]:
         """All the runs that meet the condition, however many pages they take."""
@@ -146,6 +163,12 @@ class Store:
         for child in run.children:
             client.set_terminated(self._create(experiment, child, {"mlflow.parentRunId": run_id}))
         return run_id
+
+
+def _records(stored: Any, run: Run) -> bool:
+    """Whether `stored` is a whole record of the run's scores."""
+    is_whole = bool(stored) and stored.info.status == "FINISHED"
+    return is_whole and stored.data.tags["content"] == run.tags["content"]
 
 
 @cache

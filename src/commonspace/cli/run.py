@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from commonspace.cli.overrides import quoted, values_set
 from commonspace.core.errors import InputError
+from commonspace.core.garbage import collect_garbage_rarely
 from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
 
 INTERRUPTED = "Interrupted. Repeat the command to go on from where the search stopped."
@@ -47,6 +48,10 @@ def _new_folder(top: str) -> str:
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def _run(config: DictConfig) -> None:
+    from commonspace.cli import recorder
+
+    if config.tracking:
+        recorder.start()  # First, so that the two processes load their libraries side by side.
     from commonspace.cli.job import run_job
 
     job = HydraConfig.get()
@@ -80,6 +85,7 @@ def _close_sweep() -> None:
 
 
 def main() -> None:
+    collect_garbage_rarely()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         is_sweep = bool({"-m", "--multirun"} & set(sys.argv))

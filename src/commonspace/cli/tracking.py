@@ -1,4 +1,4 @@
-"""Recording results in MLflow, from the parent process only.
+"""Results as MLflow's runs.
 
 A data set is an experiment. Each row of a results table is a run, with the means over the splits
 and its search as an artifact. The model selected on each split is a run nested under it.
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from commonspace.cli.mlflow_store import MODEL, Run, Store
+from commonspace.cli.mlflow_store import Run, Store
 from commonspace.cli.overrides import as_text
 from commonspace.cli.record import values_tried
 from commonspace.cli.selected import Selected
@@ -77,46 +77,11 @@ def entries_of(
 
 
 def log(store: Store, entries: Iterable[Entry]) -> int:
-    """Record the entries that the store does not hold yet, and return how many those were.
-
-    Earlier runs of the same experiment stay, since a person may have annotated them, but their
-    `level` becomes "superseded".
-    """
-    by_data_set, count = defaultdict(list), 0
+    """Record the entries that the store does not hold yet, and return how many those were."""
+    by_data_set = defaultdict(list)
     for entry in entries:
-        by_data_set[entry.names["dataset"]].append(entry)
-    with store.alone():
-        for name, own in by_data_set.items():
-            experiment = store.experiment(name)
-            known = _current(store, experiment)
-            new = [entry for entry in own if not _records(known.get(entry.identity), entry)]
-            for entry in new:
-                if entry.identity in known:
-                    for run in store.search(experiment, f"tags.identity = '{entry.identity}'"):
-                        store.client.set_tag(run.info.run_id, "level", "superseded")
-            store.add(experiment, list(map(_run, new)))
-            count += len(new)
-    return count
-
-
-def _current(store: Store, experiment: str) -> dict[str, Any]:
-    """The runs of means that are not superseded, by their identity."""
-    runs = store.search(experiment, "tags.level = 'mean'")
-    return {run.data.tags.get("identity"): run for run in runs}
-
-
-def model_address(store: Store, entries: Sequence[Entry]) -> str | None:
-    """What `mlflow.pyfunc.load_model` takes for the selected model, once it is logged."""
-    for entry in entries:
-        if entry.selected and entry.selected.file:
-            run = _current(store, store.experiment(entry.names["dataset"]))[entry.identity]
-            return f"runs:/{run.info.run_id}/{MODEL}"
-    return None
-
-
-def _records(run: Any, entry: Entry) -> bool:
-    """Whether `run` is a whole record of the entry's scores."""
-    return bool(run) and run.info.status == "FINISHED" and run.data.tags["content"] == entry.content
+        by_data_set[entry.names["dataset"]].append(run_of(entry))
+    return sum(store.record(name, runs).n_new for name, runs in by_data_set.items())
 
 
 @cache
@@ -139,7 +104,7 @@ def _metrics(names: Iterable[str], steps: np.ndarray) -> list[tuple[str, float, 
     ]
 
 
-def _run(entry: Entry) -> Run:
+def run_of(entry: Entry) -> Run:
     names, rows = entry.names, entry.rows
     title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
     if names["protocol"] != "published":

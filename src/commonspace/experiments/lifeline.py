@@ -7,12 +7,15 @@ import time
 
 import psutil
 
+from commonspace.core.garbage import collect_garbage_rarely
+
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it was killed."""
+    """Start a worker: leave Ctrl-C to the parent, and end when it does, however it was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()
 
     def watch() -> None:
         while _is_alive(parent):

@@ -85,7 +85,9 @@ def cross_validate(studies: Sequence[Study], workers: Workers, store: Pieces) ->
         settings = [study.candidates[i].parameters for i in piece.members]
         return study.task, study.estimator, settings, train, test
 
-    for i, values in workers.each(_validate, map(arguments, todo), len(todo), "Searching"):
+    in_threads = all(study.task.validates_in_threads(study.estimator) for study in studies)
+    jobs = map(arguments, todo)
+    for i, values in workers.each(_validate, jobs, len(todo), "Searching", in_threads=in_threads):
         store.put(todo[i].key, values)
         results[todo[i].key] = values
 

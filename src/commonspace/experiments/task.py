@@ -95,6 +95,10 @@ class Task(ABC):
                 continue
         return scores, int(np.isfinite(scores).sum())
 
+    def validates_in_threads(self, estimator: BaseEstimator) -> bool:
+        """Whether `validate` is safe in several threads, and spends most of its time compiled."""
+        return False
+
     def score(self, model: BaseEstimator, train: Dataset, test: Dataset) -> float:
         """Fit `model`, and give the criterion alone."""
         return self.assess(model, train, test)[-1][self.criterion]

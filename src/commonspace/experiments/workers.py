@@ -21,6 +21,7 @@ from commonspace.experiments.task import timed
 _LEAST_QUEUED = 256
 _FEW_JOBS = 256
 _WORTH_PROCESSES = 4.0  # seconds of work; a process takes about two to import and load the code
+_WORTH_THREADS = 16.0  # seconds; threads start at once, but beyond this processes catch up
 _started = Event()  # Joblib keeps its processes, so later jobs get them for nothing.
 
 
@@ -54,15 +55,22 @@ class Workers:
     def of(cls, config: Mapping[str, Any], progress: Progress) -> Self:
         return cls(config["workers"], config["cluster"], progress)
 
-    def _results(self, calls: Iterator[Any], total: int) -> Iterator[tuple[int, Any]]:
+    def _results(self, calls: Iterator[Any], total: int, in_threads: bool) -> Iterator[Any]:
         """By default, jobs run here for as long as that looks quicker than starting processes."""
         done, spent = 0, 0.0
+
+        def is_within(seconds: float) -> bool:
+            return spent * (total - done) <= seconds * done
+
         if self.count == -1 and not (self.cluster or total > _FEW_JOBS or _started.is_set()):
-            while done < total and spent * (total - done) <= _WORTH_PROCESSES * done:
+            while done < total and is_within(_WORTH_PROCESSES):
                 function, arguments, _ = next(calls)
                 result, milliseconds = timed(partial(function, *arguments))
                 done, spent = done + 1, spent + milliseconds / 1000
                 yield result
+                if in_threads and is_within(_WORTH_THREADS):
+                    yield from Parallel(-1, "threading", return_as="generator_unordered")(calls)
+                    return
         if done < total:
             _started.set()
             with self._parallel() as parallel:
@@ -84,12 +92,21 @@ class Workers:
             yield Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
 
     def each(
-        self, function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], total: int, title: str
+        self,
+        function: Callable[..., Any],
+        jobs: Iterable[tuple[Any, ...]],
+        total: int,
+        title: str,
+        *,
+        in_threads: bool = False,
     ) -> Iterator[tuple[int, Any]]:
-        """Call `function` on each job's arguments; yield its number and result as it ends."""
+        """Call `function` on each job's arguments; yield its number and result as it ends.
+
+        `in_threads` promises that jobs can share a process, and mostly leave its interpreter free.
+        """
         if not total:
             return
         code = code_fingerprint() if self.cluster else None
         calls = (delayed(_job)(number, function, job, code) for number, job in enumerate(jobs))
         with one_thread():
-            yield from self.progress.track(self._results(calls, total), total, title)
+            yield from self.progress.track(self._results(calls, total, in_threads), total, title)

@@ -4,12 +4,14 @@ import argparse
 import sys
 from importlib import import_module
 
+from commonspace.core.garbage import collect_garbage_rarely
 from commonspace.pipeline.profile import Profile
 
 STAGES = ("download", "prepare", "evaluate", "report", "summarise", "tables", "log")
 
 
 def main() -> None:
+    collect_garbage_rarely()
     parser = argparse.ArgumentParser(prog="python -m commonspace.pipeline")
     parser.add_argument("stage", choices=STAGES)
     parser.add_argument("names", nargs="*", help="a data set, or a family of methods and its part")

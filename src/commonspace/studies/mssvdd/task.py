@@ -99,6 +99,9 @@ class OneClass(Task):
         scores = rates(decisions >= 0, test.is_target)[self.criterion]
         return np.where(np.isnan(decisions[:, 0]), np.nan, scores), fits
 
+    def validates_in_threads(self, estimator: BaseEstimator) -> bool:
+        return _can_share_fits(estimator)
+
     def score(self, model: BaseEstimator, train: Dataset, test: Dataset) -> float:
         accepted = model.fit(train.X[train.is_target]).predict(test.X) == 1
         return float(rates(accepted, test.is_target)[self.criterion])

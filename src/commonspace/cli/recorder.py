@@ -1,0 +1,47 @@
+"""MLflow in a process of its own, which loads it while this one searches."""
+
+import multiprocessing
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+
+from commonspace.cli.mlflow_store import Recorded, Run, Store, imported_mlflow
+from commonspace.core.errors import InputError
+from commonspace.experiments.lifeline import follow_parent
+
+
+@cache
+def start() -> ProcessPoolExecutor:
+    """Begin to import MLflow. The jobs of a sweep share the process."""
+    context = multiprocessing.get_context("spawn")
+    process = ProcessPoolExecutor(1, context, follow_parent, (os.getpid(),))
+    process.submit(_import)
+    return process
+
+
+def prepare(uri: str) -> None:
+    """Begin to open the store, since making a new one's tables takes seconds."""
+    start().submit(_open, uri)  # If that fails, `record` fails too, and says why.
+
+
+def record(uri: str, data_set: str, runs: Sequence[Run]) -> Recorded:
+    return start().submit(_record, uri, data_set, runs).result()
+
+
+_store = cache(Store)
+
+
+def _import() -> None:
+    imported_mlflow()
+
+
+def _open(uri: str) -> None:
+    _store(uri)
+
+
+def _record(uri: str, data_set: str, runs: Sequence[Run]) -> Recorded:
+    try:
+        return _store(uri).record(data_set, runs)
+    except Exception as error:  # Each kind of store has errors of its own.
+        raise InputError(f"MLflow could not record the run: {error}") from None
