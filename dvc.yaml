@@ -1,5 +1,5 @@
 # Nothing goes through DVC's cache: results and reports are committed, and data can be fetched.
-# Each stage lists exactly the code that it imports, which tests/test_layout.py checks.
+# Each stage lists the code that it imports, which tests/test_layout.py checks.
 vars:
   - stage: python -m commonspace.pipeline
   - src: src/commonspace
@@ -26,38 +26,13 @@ stages:
         - conf/dataset/${item}.yaml
         - data/raw/${item}
         - ${src}/__init__.py
-        - ${src}/core/caching.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
-        - ${src}/core/stored.py
-        - ${src}/core/tables.py
-        - ${src}/core/views.py
+        - ${src}/core
         - ${src}/datasets
         - ${src}/experiments/config.py
         - ${src}/experiments/folders.py
         - ${src}/io/atomic.py
         - ${src}/io/images.py
-        - ${src}/io/tables/arff.py
-        - ${src}/io/tables/arrays.py
-        - ${src}/io/tables/body.py
-        - ${src}/io/tables/cells.py
-        - ${src}/io/tables/clock.py
-        - ${src}/io/tables/delimited.py
-        - ${src}/io/tables/formats.py
-        - ${src}/io/tables/header.py
-        - ${src}/io/tables/labels.py
-        - ${src}/io/tables/limits.py
-        - ${src}/io/tables/names.py
-        - ${src}/io/tables/numbers.py
-        - ${src}/io/tables/parquet.py
-        - ${src}/io/tables/records.py
-        - ${src}/io/tables/roles.py
-        - ${src}/io/tables/selection.py
-        - ${src}/io/tables/separators.py
-        - ${src}/io/tables/sheet.py
-        - ${src}/io/tables/spreadsheet.py
-        - ${src}/io/tables/text.py
-        - ${src}/io/tables/times.py
+        - ${src}/io/tables
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/prepare.py
         - ${src}/pipeline/profile.py
@@ -84,31 +59,11 @@ stages:
       - conf/protocol/published.yaml
       - conf/config.yaml
       - ${src}/__init__.py
-      - ${src}/core/axes.py
-      - ${src}/core/caching.py
-      - ${src}/core/errors.py
-      - ${src}/core/estimator.py
-      - ${src}/core/garbage.py
-      - ${src}/core/kernels.py
-      - ${src}/core/rbf.py
-      - ${src}/core/rows.py
-      - ${src}/core/sklearn_private.py
-      - ${src}/core/stored.py
-      - ${src}/core/tables.py
-      - ${src}/core/threads.py
-      - ${src}/core/views.py
+      - ${src}/core
       - ${src}/datasets/dataset.py
       - ${src}/experiments
       - ${src}/io/atomic.py
-      - ${src}/oneclass/base.py
-      - ${src}/oneclass/boundary.py
-      - ${src}/oneclass/decisions.py
-      - ${src}/oneclass/ellipsoid.py
-      - ${src}/oneclass/mssvdd.py
-      - ${src}/oneclass/problem.py
-      - ${src}/oneclass/regularizers.py
-      - ${src}/oneclass/svdd.py
-      - ${src}/oneclass/sweep.py
+      - ${src}/oneclass
       - ${src}/pipeline/__main__.py
       - ${src}/pipeline/evaluate.py
       - ${src}/pipeline/profile.py
@@ -130,16 +85,11 @@ stages:
         - data/published
         - results/${profile}/mssvdd/${item}
         - ${src}/__init__.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
+        - ${src}/core
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting/items.py
-        - ${src}/reporting/latex.py
-        - ${src}/reporting/render.py
-        - ${src}/reporting/results.py
-        - ${src}/reporting/templates
+        - ${src}/reporting
         - ${src}/studies/mssvdd/paper.py
         - ${src}/studies/mssvdd/tables.py
       outs:
@@ -167,31 +117,11 @@ stages:
         - conf/protocol/published.yaml
         - conf/config.yaml
         - ${src}/__init__.py
-        - ${src}/core/axes.py
-        - ${src}/core/caching.py
-        - ${src}/core/errors.py
-        - ${src}/core/estimator.py
-        - ${src}/core/garbage.py
-        - ${src}/core/kernels.py
-        - ${src}/core/rbf.py
-        - ${src}/core/rows.py
-        - ${src}/core/sklearn_private.py
-        - ${src}/core/stored.py
-        - ${src}/core/tables.py
-        - ${src}/core/threads.py
-        - ${src}/core/views.py
+        - ${src}/core
         - ${src}/datasets/dataset.py
         - ${src}/experiments
         - ${src}/io/atomic.py
-        - ${src}/oneclass/base.py
-        - ${src}/oneclass/boundary.py
-        - ${src}/oneclass/decisions.py
-        - ${src}/oneclass/ellipsoid.py
-        - ${src}/oneclass/mssvdd.py
-        - ${src}/oneclass/problem.py
-        - ${src}/oneclass/regularizers.py
-        - ${src}/oneclass/svdd.py
-        - ${src}/oneclass/sweep.py
+        - ${src}/oneclass
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/evaluate.py
         - ${src}/pipeline/profile.py
@@ -213,20 +143,11 @@ stages:
       deps:
         - results/${common_profile}/fair/${item}
         - ${src}/__init__.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
+        - ${src}/core
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting/diagram.py
-        - ${src}/reporting/items.py
-        - ${src}/reporting/latex.py
-        - ${src}/reporting/render.py
-        - ${src}/reporting/results.py
-        - ${src}/reporting/scores.py
-        - ${src}/reporting/significance.py
-        - ${src}/reporting/templates
-        - ${src}/reporting/verdicts.py
+        - ${src}/reporting
         - ${src}/studies/fair/tables.py
       outs:
         - reports/${common_profile}/fair/${item}: { cache: false }
@@ -256,17 +177,7 @@ stages:
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
-        - ${src}/core/axes.py
-        - ${src}/core/caching.py
-        - ${src}/core/errors.py
-        - ${src}/core/estimator.py
-        - ${src}/core/garbage.py
-        - ${src}/core/rows.py
-        - ${src}/core/sklearn_private.py
-        - ${src}/core/stored.py
-        - ${src}/core/tables.py
-        - ${src}/core/threads.py
-        - ${src}/core/views.py
+        - ${src}/core
         - ${src}/datasets/adbench.py
         - ${src}/datasets/dataset.py
         - ${src}/detection/calibration.py
@@ -290,9 +201,7 @@ stages:
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
         - ${src}/solvers/neighbours
-        - ${src}/solvers/simd/instructions.py
-        - ${src}/solvers/simd/lanes.py
-        - ${src}/solvers/simd/rows.py
+        - ${src}/solvers/simd
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/detector/evaluation.py
         - ${src}/studies/detector/task.py
@@ -307,16 +216,11 @@ stages:
         - data/published
         - results/${common_profile}/detector/${item}
         - ${src}/__init__.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
+        - ${src}/core
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting/items.py
-        - ${src}/reporting/latex.py
-        - ${src}/reporting/render.py
-        - ${src}/reporting/results.py
-        - ${src}/reporting/templates
+        - ${src}/reporting
         - ${src}/studies/detector/tables.py
       outs:
         - reports/${common_profile}/detector/${item}: { cache: false }
@@ -342,17 +246,7 @@ stages:
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
-        - ${src}/core/axes.py
-        - ${src}/core/caching.py
-        - ${src}/core/errors.py
-        - ${src}/core/estimator.py
-        - ${src}/core/garbage.py
-        - ${src}/core/rows.py
-        - ${src}/core/sklearn_private.py
-        - ${src}/core/stored.py
-        - ${src}/core/tables.py
-        - ${src}/core/threads.py
-        - ${src}/core/views.py
+        - ${src}/core
         - ${src}/datasets/dataset.py
         - ${src}/datasets/series.py
         - ${src}/detection/calibration.py
@@ -378,9 +272,7 @@ stages:
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
         - ${src}/solvers/neighbours
-        - ${src}/solvers/simd/instructions.py
-        - ${src}/solvers/simd/lanes.py
-        - ${src}/solvers/simd/rows.py
+        - ${src}/solvers/simd
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/monitor/alarms.py
         - ${src}/studies/monitor/baselines.py
@@ -398,16 +290,11 @@ stages:
         - data/published
         - results/${common_profile}/monitor/${item}
         - ${src}/__init__.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
+        - ${src}/core
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting/items.py
-        - ${src}/reporting/latex.py
-        - ${src}/reporting/render.py
-        - ${src}/reporting/results.py
-        - ${src}/reporting/templates
+        - ${src}/reporting
         - ${src}/studies/monitor/tables.py
       outs:
         - reports/${common_profile}/monitor/${item}: { cache: false }
@@ -430,20 +317,7 @@ stages:
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
-        - ${src}/core/axes.py
-        - ${src}/core/caching.py
-        - ${src}/core/errors.py
-        - ${src}/core/estimator.py
-        - ${src}/core/garbage.py
-        - ${src}/core/kernels.py
-        - ${src}/core/labels.py
-        - ${src}/core/rbf.py
-        - ${src}/core/rows.py
-        - ${src}/core/sklearn_private.py
-        - ${src}/core/stored.py
-        - ${src}/core/tables.py
-        - ${src}/core/threads.py
-        - ${src}/core/views.py
+        - ${src}/core
         - ${src}/crossmodal
         - ${src}/datasets/dataset.py
         - ${src}/experiments
@@ -468,16 +342,11 @@ stages:
       deps:
         - results/${common_profile}/crossmodal/${item}
         - ${src}/__init__.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
+        - ${src}/core
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting/items.py
-        - ${src}/reporting/latex.py
-        - ${src}/reporting/render.py
-        - ${src}/reporting/results.py
-        - ${src}/reporting/templates
+        - ${src}/reporting
         - ${src}/studies/crossmodal/tables.py
       outs:
         - reports/${common_profile}/crossmodal/${item}: { cache: false }
@@ -503,18 +372,7 @@ stages:
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
-        - ${src}/core/axes.py
-        - ${src}/core/caching.py
-        - ${src}/core/errors.py
-        - ${src}/core/estimator.py
-        - ${src}/core/garbage.py
-        - ${src}/core/labels.py
-        - ${src}/core/rows.py
-        - ${src}/core/sklearn_private.py
-        - ${src}/core/stored.py
-        - ${src}/core/tables.py
-        - ${src}/core/threads.py
-        - ${src}/core/views.py
+        - ${src}/core
         - ${src}/datasets/dataset.py
         - ${src}/discriminant
         - ${src}/experiments
@@ -535,16 +393,11 @@ stages:
         - data/published
         - results/${common_profile}/discriminant/${item}
         - ${src}/__init__.py
-        - ${src}/core/errors.py
-        - ${src}/core/garbage.py
+        - ${src}/core
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
-        - ${src}/reporting/items.py
-        - ${src}/reporting/latex.py
-        - ${src}/reporting/render.py
-        - ${src}/reporting/results.py
-        - ${src}/reporting/templates
+        - ${src}/reporting
         - ${src}/studies/discriminant/tables.py
       outs:
         - reports/${common_profile}/discriminant/${item}: { cache: false }
@@ -562,23 +415,13 @@ stages:
       - results/${common_profile}/monitor
       - results/${item.profile}/mssvdd
       - ${src}/__init__.py
-      - ${src}/core/errors.py
-      - ${src}/core/garbage.py
+      - ${src}/core
       - ${src}/io/atomic.py
       - ${src}/pipeline/__main__.py
       - ${src}/pipeline/profile.py
       - ${src}/pipeline/report.py
       - ${src}/pipeline/summarise.py
-      - ${src}/reporting/diagram.py
-      - ${src}/reporting/index.py
-      - ${src}/reporting/items.py
-      - ${src}/reporting/latex.py
-      - ${src}/reporting/render.py
-      - ${src}/reporting/results.py
-      - ${src}/reporting/scores.py
-      - ${src}/reporting/significance.py
-      - ${src}/reporting/templates
-      - ${src}/reporting/verdicts.py
+      - ${src}/reporting
       - ${src}/studies/crossmodal/tables.py
       - ${src}/studies/detector/tables.py
       - ${src}/studies/discriminant/tables.py

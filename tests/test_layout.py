@@ -1,4 +1,4 @@
-"""Imports point one way, and each DVC stage watches exactly the code that it runs."""
+"""Imports point one way, and each DVC stage watches the code that it runs."""
 
 import re
 
@@ -23,6 +23,10 @@ MAY_IMPORT = {
     "studies": {"io", "datasets", "experiments", "reporting"} | ESTIMATORS | BASE,
 }
 DISPLAY = {file_of("commonspace.cli.progress")}  # The stages show it, but it changes no number.
+# DVC rewrites its lock after every stage, which takes seconds if each file has its own entry.
+WATCHED_WHOLE = {
+    PACKAGE / name for name in ("core", "io/tables", "oneclass", "reporting", "solvers/simd")
+}
 STAGES = {
     name: stage.get("do", stage)
     for name, stage in yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].items()
@@ -87,8 +91,11 @@ def needed(stage):
 
 
 @pytest.mark.parametrize("name", sorted(set(STAGES) - {"download", "log"}))
-def test_a_stage_watches_exactly_the_code_that_it_runs(name):
-    assert {path for path in watched(STAGES[name]) if path.suffix == ".py"} == needed(STAGES[name])
+def test_a_stage_watches_the_code_that_it_runs_and_little_else(name):
+    code = {path for path in watched(STAGES[name]) if path.suffix == ".py"}
+    assert needed(STAGES[name]) <= code
+    folders = {path.parent for path in needed(STAGES[name])} & WATCHED_WHOLE
+    assert {path.parent for path in code - needed(STAGES[name])} <= folders
 
 
 def test_no_evaluation_watches_display_tracking_tables_or_another_family():
