@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache
-from threading import Lock
+from threading import Lock, current_thread
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (The controller sees only the libraries that are loaded.)
 from threadpoolctl import ThreadpoolController
 
 _WORTH_THREADS = 3e9
+_HELPER = "commonspace-helper"
 
 
 @cache
@@ -26,17 +27,17 @@ class _SharedLimit:
     """One BLAS thread while anyone is inside. Separate limits that overlap would restore 1."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+        self._lock, self._users, self._limit, self._count = Lock(), 0, ExitStack(), 1
 
     def __enter__(self) -> int:
-        """Return the number of threads that BLAS had."""
+        """Return how many threads the caller may start: BLAS's, or in a helper thread just one."""
         with self._lock:
-            blas = _pools().select(user_api="blas")
-            count = min((pool.num_threads for pool in blas.lib_controllers), default=1)
             if not self._users:
+                blas = _pools().select(user_api="blas")
+                self._count = min((pool.num_threads for pool in blas.lib_controllers), default=1)
                 self._limit.enter_context(blas.limit(limits=1))
             self._users += 1
-        return count
+        return 1 if current_thread().name.startswith(_HELPER) else self._count
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -59,17 +60,18 @@ def threads_for(operations: float) -> AbstractContextManager[object]:
 
 
 def side_by_side(function: Callable[..., Any], jobs: Iterable[Any]) -> list[Any]:
-    """`function` of each job, spending BLAS's threads on whole jobs. Any limit on those holds."""
+    """`function` of each job, spending BLAS's threads on whole jobs. A user's limit holds."""
+    jobs = list(jobs)
     with _single as count:
-        if count == 1:
+        if count == 1 or len(jobs) < 2:
             return list(map(function, jobs))
-        with ThreadPoolExecutor(count) as threads:
+        with ThreadPoolExecutor(count, _HELPER) as threads:
             return list(threads.map(function, jobs))
 
 
 def one_ahead(items: Iterator[Any]) -> Iterator[Any]:
     """The items, which are never None. Another thread makes each while the last one is used."""
-    with _single as count, ThreadPoolExecutor(1) as thread:
+    with _single as count, ThreadPoolExecutor(1, _HELPER) as thread:
         if count == 1:
             yield from items
             return

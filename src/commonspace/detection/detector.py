@@ -177,10 +177,13 @@ class Detector(OutlierMixin, Estimator):
             reach = max(reach, reach_of(table[:, :n_sensors]))
         with threads_for(len(sample.table) * n_sensors**2):
             model, faulty = RowModel.fit(layout, self.n_features_in_, sample, originals, reach)
-            model = model.corrected()
+            model = self._checked(model)
         self.n_empty_cells_ += count_empty_cells(table, layout)
         self.n_normal_, self.faulty_rows_, self.model_ = n_normal, faulty, model
         return table
+
+    def _checked(self, model: RowModel) -> RowModel:
+        return model.corrected()
 
     def _count_normal(self, X: Any, layout: Layout, table: np.ndarray) -> int:
         """The rows of the least attested view, if every view and column has enough."""

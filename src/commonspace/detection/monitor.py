@@ -13,6 +13,7 @@ from commonspace.core.estimator import table_for
 from commonspace.core.stored import Key
 from commonspace.core.threads import threads_for
 from commonspace.detection.detector import Detector
+from commonspace.detection.model import RowModel
 from commonspace.detection.sample import Sample
 from commonspace.detection.series.history import (
     History,
@@ -141,6 +142,10 @@ class Monitor(Detector):
         step = self.series_.step or usual_step(seconds)
         return self._learn_series(self._learn_more(X), starts, seconds, self.series_.sample, step)
 
+    def _checked(self, model: RowModel) -> RowModel:
+        """That takes five more fits, so it waits until the row model is known to be the judge."""
+        return model
+
     def _learn_series(
         self,
         table: np.ndarray,
@@ -154,6 +159,8 @@ class Monitor(Detector):
         sample = sample.with_rows(marked, capacity, BLOCK)
         with threads_for(len(sample.table) * table.shape[1] ** 2):
             self.series_ = SeriesModel.fit(self.model_, sample, step)
+            if not self.series_.has_order:
+                self.model_ = self.model_.corrected()
         return self
 
     def _table(self, X: Any) -> np.ndarray:

@@ -7,10 +7,10 @@ no digits far from the origin, and give a row the same neighbours in any batch.
 import numpy as np
 
 from commonspace.solvers.compilation import compiled, inlined
+from commonspace.solvers.simd.lanes import aligned_zeros
 
 _BLOCK = 256  # points, whose columns stay in the cache for a whole run of queries
 _RUN = 32  # queries
-_STRIDE = 32  # distances, which are usually all too large and are then passed over together
 _LARGEST = 1e12  # Beyond this a square could overflow. So far out, any neighbours will do.
 
 
@@ -18,7 +18,9 @@ def as_blocks(points: np.ndarray) -> np.ndarray:
     """(blocks, columns, `_BLOCK`). Points that fill the last block lie at infinity."""
     blocks = np.full((-(-len(points) // _BLOCK) * _BLOCK, points.shape[1]), np.inf, np.float32)
     blocks[: len(points)] = points.clip(-_LARGEST, _LARGEST)
-    return np.ascontiguousarray(blocks.reshape(-1, _BLOCK, points.shape[1]).transpose(0, 2, 1))
+    aligned = aligned_zeros(len(blocks) // _BLOCK, points.shape[1], _BLOCK // 2).view(np.float32)
+    aligned[:] = blocks.reshape(-1, _BLOCK, points.shape[1]).transpose(0, 2, 1)
+    return aligned
 
 
 def nearest(
@@ -37,8 +39,9 @@ def nearest(
     single = np.ascontiguousarray(queries.clip(-_LARGEST, _LARGEST), np.float32)
     indices = np.full((len(queries), k), -1)
     distances = np.full((len(queries), k), np.inf, np.float32)
-    scratch = np.empty(_BLOCK, np.float32)
-    _search(blocks, single, point_positions, query_positions, reach, indices, distances, scratch)
+    is_near = np.empty(_BLOCK, np.uint8)
+    scratch = aligned_zeros(_BLOCK // 2).view(np.float32), is_near, is_near.view(np.uint64)
+    _search(blocks, single, point_positions, query_positions, reach, indices, distances, *scratch)
     return indices, distances.astype(float)
 
 
@@ -51,22 +54,27 @@ def _search(
     reach: int,
     indices: np.ndarray,
     distances: np.ndarray,
-    scratch: np.ndarray,
+    measured: np.ndarray,
+    is_near: np.ndarray,
+    any_of_eight: np.ndarray,
 ) -> None:
+    """Few points are near, so `any_of_eight`, a view of `is_near`, passes over most in groups."""
     last = indices.shape[1] - 1
     for first in range(0, len(queries), _RUN):
         for b in range(len(blocks)):
-            count = min(_BLOCK, len(point_positions) - b * _BLOCK)
             for q in range(first, min(first + _RUN, len(queries))):
-                _measure(blocks[b], queries[q], scratch)
-                for start in range(0, count, _STRIDE):
-                    if not _any_below(scratch[start:], distances[q, last]):
+                _measure(blocks[b], queries[q], measured)
+                bar = distances[q, last]
+                for i in range(len(measured)):
+                    is_near[i] = measured[i] < bar
+                for group in range(len(any_of_eight)):
+                    if not any_of_eight[group]:
                         continue
-                    for i in range(start, min(start + _STRIDE, count)):
-                        if scratch[i] < distances[q, last]:
+                    for i in range(8 * group, 8 * group + 8):
+                        if measured[i] < distances[q, last]:
                             point = b * _BLOCK + i
                             if abs(point_positions[point] - query_positions[q]) > reach:
-                                _insert(indices[q], distances[q], point, scratch[i])
+                                _insert(indices[q], distances[q], point, measured[i])
 
 
 @inlined
@@ -91,14 +99,6 @@ def _measure(block: np.ndarray, query: np.ndarray, out: np.ndarray) -> None:
                 for i in range(_BLOCK):
                     out[i] += (a[i] - qa) * (a[i] - qa)
             j += 1
-
-
-@inlined
-def _any_below(values: np.ndarray, bar: float) -> bool:
-    count = np.int32(0)
-    for i in range(_STRIDE):
-        count = np.int32(count + (values[i] < bar))
-    return bool(count > 0)
 
 
 @inlined
