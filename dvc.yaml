@@ -249,6 +249,7 @@ stages:
         - ${src}/core
         - ${src}/datasets/dataset.py
         - ${src}/datasets/series.py
+        - ${src}/datasets/timed.py
         - ${src}/detection/calibration.py
         - ${src}/detection/detector.py
         - ${src}/detection/layout.py

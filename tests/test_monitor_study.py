@@ -18,6 +18,7 @@ from commonspace.studies.monitor.alarms import (
     held_out_scores,
     moving_mean,
     peer_findings,
+    rows_for,
 )
 from commonspace.studies.monitor.baselines import PCAChart
 from commonspace.studies.monitor.figures import Scored, by_incident, by_row, named_column
@@ -155,3 +156,20 @@ def test_a_file_is_sorted_by_time_and_may_have_empty_cells(rng, tmp_path):
     assert split.train.tolist() == list(range(400))
     [row] = study.task.assess(study.estimator, data.rows(split.train), data.rows(split.test))
     assert (row["faults"], row["caught"]) == (1, 1) and row["auc"] > 0.95
+
+
+def test_a_gap_in_a_files_times_raises_no_alarm(rng, tmp_path):
+    table = pd.DataFrame(rng.normal(size=(2400, 3)), columns=list("abc")).assign(state="ok")
+    table["a"] = table["a"].cumsum()
+    table.loc[1500:, "a"] += 40  # It wandered on during a night that is not in the log.
+    options = f"dataset.path='{tmp_path}/log.csv'", "dataset.label=state", "dataset.target=ok"
+    config, alarms = config_of("method=monitor", "dataset=file", *options), {}
+    for night in 0, 600:
+        minutes = pd.to_timedelta(table.index + night * (table.index >= 1500), "min")
+        table.assign(time=pd.Timestamp("2024-01-01") + minutes).to_csv(tmp_path / "log.csv")
+        study = Study.of(config, data := load_dataset(config["dataset"], tmp_path))
+        model, [split] = study.estimator, study.splits
+        train, test = (rows_for(model, data.rows(rows)) for rows in (split.train, split.test))
+        found = Watcher(model, train, np.empty(0), 0.01).findings(test)[1]
+        alarms[night] = found.alarms[split.test == 1500].item()
+    assert alarms == {0: True, 600: False}

@@ -90,7 +90,7 @@ class Recording:
         """The table, with a `DatetimeIndex` if there is a clock."""
         if self.clock is None or not self.clock.times.count():
             return self.table
-        return self.table.set_axis(instants(self.clock))
+        return self.table.set_axis(self.clock.instants)
 
     def when(self, positions: Sequence[int]) -> list[str] | list[int]:
         """The rows' times as typed, or else their numbers in the file."""
@@ -112,15 +112,6 @@ class Recording:
                 f"has: {listed(list(map(repr, self.carried))) or 'nothing'}."
             )
         return self.carried[columns[key(name)]], normal or None
-
-
-def instants(clock: Clock) -> pd.DatetimeIndex:
-    """A time for every row. Durations count from 1970, and so do plain numbers, as seconds."""
-    times = clock.times.ffill().bfill()
-    if times.dtype.kind == "M":
-        return pd.DatetimeIndex(times)
-    seconds = times.dt.total_seconds() if times.dtype.kind == "m" else times
-    return pd.DatetimeIndex((seconds.to_numpy() * 1e6).round().astype("datetime64[us]"))
 
 
 def step_of(times: pd.Index) -> pd.Timedelta:

@@ -39,6 +39,15 @@ class Clock:
             positions = positions[::-1]  # Rows that share a time are then newest first, too.
         return positions[np.argsort(times[positions], kind="stable")]
 
+    @property
+    def instants(self) -> pd.DatetimeIndex:
+        """A time for every row. Durations count from 1970, and so do plain numbers, as seconds."""
+        times = self.times.ffill().bfill()
+        if times.dtype.kind == "M":
+            return pd.DatetimeIndex(times)
+        seconds = times.dt.total_seconds() if times.dtype.kind == "m" else times
+        return pd.DatetimeIndex((seconds.to_numpy() * 1e6).round().astype("datetime64[us]"))
+
 
 def _mostly(sheet: Sheet, name: str, pattern: str) -> bool:
     if not sheet.is_text(name):

@@ -14,7 +14,7 @@ from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import CALIBRATION, TRAIN, Dataset
 from commonspace.experiments.splits import Split
 from commonspace.experiments.task import Task, timed
-from commonspace.studies.monitor.alarms import Watcher
+from commonspace.studies.monitor.alarms import Watcher, rows_for
 from commonspace.studies.monitor.figures import Scored, by_incident, by_row, named_column
 
 _LEAST_TRAINING_ROWS = 100
@@ -95,12 +95,12 @@ class Monitoring(Task):
         for part in dict.fromkeys(test.parts.tolist()):
             source = TRAIN if TRAIN in train.parts else part
             if source not in watchers:
-                X = train.X[train.parts == source]
+                X = rows_for(model, train.rows(train.parts == source))
                 fit = partial(Watcher, model, X, calibration, self.false_alarm_rate)
                 watchers[source], spent = timed(fit)
                 times["train_ms"] += spent
             recording = test.rows(test.parts == part)
-            by_mean, spent = timed(partial(watchers[source].findings, recording.X))
+            by_mean, spent = timed(partial(watchers[source].findings, rows_for(model, recording)))
             times["test_ms"] += spent
             for rows, findings in by_mean.items():
                 scored[rows].append(Scored(part, ~recording.is_target, findings))
