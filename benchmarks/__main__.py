@@ -12,13 +12,13 @@ from commonspace.studies.crossmodal.task import CrossModal
 from commonspace.studies.mssvdd.task import OneClass
 
 SUITES = (
+    "pipeline",
+    "commands",
+    "detection",
+    "estimators",
     "oneclass",
-    "detector",
-    "monitor",
     "crossmodal",
     "discriminant",
-    "interfaces",
-    "pipeline",
     "cluster",
 )
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"

@@ -1,12 +1,11 @@
-"""CFA and SupCFA."""
+"""SupCFA."""
 
 from functools import partial
 
 import numpy as np
-from sklearn.cross_decomposition import PLSSVD
 
 from benchmarks.harness import config, dataset, duration, peak_megabytes, seconds, versus
-from commonspace import CFA, SupCFA
+from commonspace import SupCFA
 from commonspace.experiments.study import Study
 from commonspace.studies.crossmodal.baselines import Separate
 from tests import literal_supcfa
@@ -25,15 +24,9 @@ def wikipedia():
     published = SupCFA([128, 10], 10, loss="published", max_iter=30, **setting).fit(X, y)
     steps = published.n_iter_
     slow = seconds(partial(literal_supcfa.fit, *views, y, d=10, iterations=steps, **setting))
-    default = SupCFA([128, 10], max_iter=steps)
-    for name, model in ("published form", published), ("our form", default):
-        yield versus(
-            f"{name}, {steps} iterations", seconds(partial(model.fit, X, y)), "cvxpy", slow
-        )
+    yield versus("the published form", seconds(partial(published.fit, X, y)), "cvxpy", slow)
     ours, theirs = (seconds(partial(m([128, 10]).fit, X, y)) for m in (SupCFA, Separate))
     yield versus("`SupCFA`, defaults", ours, "a LogisticRegression for each view", theirs)
-    ours, theirs = seconds(partial(CFA([128, 10]).fit, X)), seconds(partial(PLSSVD(10).fit, *views))
-    yield versus("`CFA`", ours, "PLSSVD", theirs)
 
 
 def growth():

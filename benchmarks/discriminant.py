@@ -1,10 +1,9 @@
-"""MvDA."""
+"""MvDA's updates."""
 
 import copy
 from functools import partial
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from benchmarks.harness import dataset, generated, peak_megabytes, seconds, versus
 from commonspace import MvDA
@@ -25,14 +24,7 @@ def _dense(data, names):
 def mfeat():
     """On mfeat: 2,000 rows of six views. A dense refit solves the full generalised eigenproblem."""
     data = dataset("mfeat")
-    names, model, lda = (
-        list(data.views),
-        MvDA(list(data.views.values())),
-        LinearDiscriminantAnalysis(),
-    )
-    for method, arguments in ("fit", (data.X, data.y)), ("predict", (data.X,)):
-        ours, theirs = (seconds(partial(getattr(m, method), *arguments)) for m in (model, lda))
-        yield versus(f"`{method}`", ours, "scikit-learn's LDA", theirs)
+    names, model = list(data.views), MvDA(list(data.views.values())).fit(data.X, data.y)
     whole = _dense(data, names)
     for name in "mor", "pix":
         others = [view for view in names if view != name]

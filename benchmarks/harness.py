@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import lfilter
 
 from commonspace.core.threads import one_thread
 from commonspace.datasets.catalogue import load_dataset
@@ -55,10 +56,14 @@ def duration(value: float) -> str:
     return f"{value * scale:.{0 if value * scale >= 100 else 1}f} {unit}"
 
 
+def speed_up(ours: float, theirs: float) -> str:
+    return f"{theirs / ours:.{0 if theirs > 10 * ours else 1 if theirs > ours else 2}f}x"
+
+
 def versus(case: str, ours: float, peer: str, theirs: float) -> dict:
     """One row of a comparison."""
     times = {"ours": duration(ours), "against": peer, "theirs": duration(theirs)}
-    return {"case": case, **times, "speed-up": f"{theirs / ours:.{1 if theirs > ours else 2}f}x"}
+    return {"case": case, **times, "speed-up": speed_up(ours, theirs)}
 
 
 def config(*overrides: str) -> dict:
@@ -76,3 +81,8 @@ def generated(rows: int, columns: int, seed: int = 0) -> np.ndarray:
     X = rng.gamma(4.0, size=(rows, 5)) @ np.random.default_rng(0).normal(size=(5, columns))
     X += rng.normal(size=X.shape)
     return X
+
+
+def series(rows: int, columns: int, seed: int = 0) -> np.ndarray:
+    """`generated` rows that each resemble the one before."""
+    return lfilter([0.3], [1, -0.7], generated(rows + 100, columns, seed), axis=0)[100:]

@@ -1,27 +1,25 @@
-"""SVDD, MS-SVDD and their search."""
+"""SVDD and MS-SVDD."""
 
-import os
+import subprocess
 import sys
-import tempfile
+import timeit
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.svm import OneClassSVM
 
 from benchmarks.harness import (
     BENCHMARK_SETS,
-    command_seconds,
     config,
     dataset,
     duration,
     generated,
+    peak_megabytes,
     seconds,
     versus,
 )
 from commonspace import MSSVDD, SVDD
-from commonspace.core.threads import one_thread
 from commonspace.experiments.study import Study
 from tests import literal_mssvdd
 
@@ -53,62 +51,57 @@ def mssvdd_fit():
         yield versus(variant, np.mean(ours), "cvxpy", np.mean(theirs))
 
 
-def boundaries():
-    """Linear `MSSVDD.fit` with the ellipsoid against the sphere, on two views of ten columns."""
-    for rows in 300, 3000, 30_000, 300_000:
-        X = generated(rows, 20)
-        models = (MSSVDD([10, 10], boundary=name) for name in ("ellipsoid", "sphere"))
-        ellipsoid, sphere = (seconds(partial(model.fit, X)) for model in models)
-        yield versus(f"{rows:,} rows", ellipsoid, "sphere", sphere)
+def _heavy_tailed(rows):
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(5, 27))
+    return rng.standard_t(3, (rows, 5)) @ mixing + 0.3 * rng.standard_t(3, (rows, 27))
+
+
+def growth():
+    """Linear `MSSVDD.fit` with three components, on three views of nine heavy-tailed columns.
+
+    The defaults settle. With `omega0` the projections keep moving, so every step visits every row.
+    """
+    for name, setting, sizes in (
+        ("defaults", {}, (20_000, 200_000, 2_000_000)),
+        ("`omega0`", {"regularizer": "omega0"}, (20_000, 200_000)),
+    ):
+        previous = None
+        for rows in sizes:
+            X = _heavy_tailed(rows)
+            taken = seconds(fit := partial(MSSVDD([9] * 3, 3, **setting).fit, X), budget=1.5)
+            row = {"setting": name, "rows": f"{rows:,}", "time": duration(taken)}
+            row["times the last"] = f"{taken / previous:.1f}" if previous else ""
+            yield row | {"peak memory / input": f"{peak_megabytes(fit) / (X.nbytes / 1e6):.1f}"}
+            previous = taken
+
+
+def beside_a_busy_core():
+    """A small `MSSVDD.fit` while another process keeps a core busy: medians, taken in turns."""
+    for variant in "linear", "npt":
+        fit = partial(MSSVDD([10, 10], variant=variant).fit, generated(300, 20))
+        idle, busy = [], []
+        for _ in range(5):
+            idle += timeit.repeat(fit, number=1, repeat=20)
+            with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+                busy += timeit.repeat(fit, number=1, repeat=20)
+                other.kill()
+        row = {"variant": variant, "idle": duration(np.median(idle))}
+        yield row | {"busy / idle": f"{np.median(busy) / np.median(idle):.2f}"}
 
 
 def rbf_svdd():
-    """RBF `SVDD` against `OneClassSVM` at its default tolerance: 20 columns, `nu=0.1`."""
-    for rows in 300, 3000, 30_000:
-        X, new = generated(rows, 20), generated(rows, 20, seed=1)
-        ours = SVDD(kernel="rbf", standardize=False)
-        theirs = OneClassSVM(nu=0.1, gamma=ours.fit(X).kernel_.gamma)
-        for method, data in ("fit", X), ("predict", new):
-            a, b = (seconds(partial(getattr(model, method), data)) for model in (ours, theirs))
-            yield versus(f"{method}, {rows:,} rows", a, "OneClassSVM", b)
+    """RBF `SVDD.fit` against `OneClassSVM`, with 17 columns and `nu=0.1`.
 
-
-def search():
-    """The search on one core: the time for each fit that it computes, with its scoring.
-
-    Each figure is over 60 settings of the published grid for every regularizer, under all four
-    decision rules, on one fold.
+    Binary rows put thousands of points on the sphere.
     """
-    for name in BENCHMARK_SETS:
-        row = {"data set": name}
-        for variant in VARIANTS:
-            overrides = "regularizer=all", "decision=all", "grid.sample=60"
-            study = Study.of(config(*overrides, f"method.variant={variant}"), dataset(name))
-            settings = [candidate.parameters for candidate in study.candidates]
-            validate = partial(study.task.validate, study.estimator, settings, *_fold(study))
-            with one_thread():
-                row[variant] = duration(seconds(validate) / validate()[1])
-        yield row
+    cases = {f"{rows:,} rows": generated(rows, 17) for rows in (2000, 20_000)}
+    cases["20,000 binary rows"] = np.random.default_rng(0).integers(2, size=(20_000, 17)) * 1.0
+    for case, X in cases.items():
+        model = SVDD(kernel="rbf", standardize=False)
+        ours = seconds(partial(model.fit, X))
+        theirs = seconds(partial(OneClassSVM(nu=0.1, gamma=model.kernel_.gamma).fit, X))
+        yield versus(case, ours, "OneClassSVM", theirs)
 
 
-def run_command():
-    """`python -m run` on breast cancer, against the same search by `GridSearchCV` on all cores.
-
-    That script uses our estimators, and neither records nor writes anything. `method=mssvdd`
-    covers 9,000 settings and folds. The first run ever also compiles, as the last row does.
-    """
-    program, script = [sys.executable, "-m", "run"], Path(__file__).with_name("grid_search.py")
-    with tempfile.TemporaryDirectory() as folder:
-        for methods in "mssvdd", "svdd,ssvdd,mssvdd":
-            arguments = ["-m"] * ("," in methods) + [f"method={methods}"]
-            ours = command_seconds(program + arguments, folder)
-            theirs = command_seconds([sys.executable, script, *methods.split(",")], folder)
-            yield versus(f"`{' '.join(arguments)}`", ours, "GridSearchCV", theirs)
-        ours, theirs = (
-            command_seconds(command, folder, os.environ | {"NUMBA_CACHE_DIR": f"{folder}/{cache}"})
-            for cache, command in enumerate([program, [sys.executable, script, "mssvdd"]])
-        )
-        yield versus("`method=mssvdd`, compiling", ours, "GridSearchCV", theirs)
-
-
-TABLES = [mssvdd_fit, boundaries, rbf_svdd, search, run_command]
+TABLES = [mssvdd_fit, growth, beside_a_busy_core, rbf_svdd]

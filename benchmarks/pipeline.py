@@ -1,71 +1,49 @@
-"""The pipeline's stages."""
+"""The pipeline."""
 
 import json
-import shutil
-import sys
-import tempfile
 from pathlib import Path
 
-import yaml
-
-from benchmarks.harness import command_seconds, duration
-from commonspace.pipeline.profile import Profile
+from benchmarks.harness import duration
 
 
-def evaluations():
-    """Each evaluation's time, as recorded with its committed results.
+def _records(pattern):
+    paths = sorted(Path("results").glob(f"{pattern}/run.json"))
+    return {path.parent.name: json.loads(path.read_text()) for path in paths}
 
-    A setting on a fold is one fit for a plain search. The search computes fewer, by sharing.
+
+def _total(records, key="wall_seconds"):
+    return sum(record[key] for record in records)
+
+
+def paper():
+    """The MS-SVDD paper's grid, as recorded with the committed results of the profile `paper`.
+
+    A plain search fits once for each setting and fold. Ours computes fewer fits, by
+    [sharing](experiments.md#what-the-search-shares). Breast cancer, which is not in the paper,
+    keeps its sample of the grid and is left out here.
     """
-    for path in sorted(Path("results", "standard").glob("*/*/run.json")):
-        run, paper = json.loads(path.read_text()), Path("results", "paper", *path.parts[2:])
-        row = {"stage": f"{path.parents[1].name} {path.parent.name}"}
-        row |= {"`standard`": duration(run["wall_seconds"]), "`paper`": ""}
-        row |= {"`paper` settings and folds": "", "`paper` fits": ""}
-        if paper.exists():
-            run = json.loads(paper.read_text())
-            row["`paper`"] = duration(run["wall_seconds"])
-            row["`paper` settings and folds"] = f"{run['settings_covered']:,}"
-            row["`paper` fits"] = f"{run['fits_computed']:,}"
-        yield row
+    records = _records("paper/mssvdd/*")
+    del records["breast_cancer"]
+    groups = {name: [record] for name, record in records.items()} | {"all": records.values()}
+    for name, own in groups.items():
+        yield {
+            "data set": name,
+            "minutes": f"{_total(own) / 60:.1f}",
+            "settings and folds": f"{_total(own, 'settings_covered'):,}",
+            "fits": f"{_total(own, 'fits_computed'):,}",
+        }
 
 
-def other_stages():
-    """The other stages, once each in an empty folder, and the commands around them.
-
-    The baseline is a process that only imports the libraries that such work needs. Downloads come
-    from `COMMONSPACE_MIRROR` if that is set.
-    """
-    params = yaml.safe_load(Path("params.yaml").read_text())
-    sets = [[name] for name in params["datasets"]]
-    parts = [[family, part] for family in Profile.read().families for part in params[family]]
-    stages = {
-        "download": (sets, "hydra, pooch"),
-        "prepare": (sets, "hydra, pandas, sklearn"),
-        "report": (parts, "pandas, matplotlib.pyplot"),
-        "summarise": ([[]], "pandas, matplotlib.pyplot"),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copy("params.yaml", folder)
-        for name in "results/standard", "data/published":
-            shutil.copytree(name, Path(folder, name))
-
-        def python(*arguments, budget=0.0):
-            return command_seconds([sys.executable, *arguments], folder, budget=budget)
-
-        for stage, (items, libraries) in stages.items():
-            times = {" ".join(i): python("-m", "commonspace.pipeline", stage, *i) for i in items}
-            slowest, typical = max(times, key=times.get), sorted(times.values())[len(times) // 2]
-            row = {"stage": f"`{stage}`", "median": duration(typical)}
-            row["slowest"] = f"{duration(times[slowest])} {slowest and f'({slowest})'}".strip()
-            yield row | {"baseline": duration(python("-c", f"import {libraries}", budget=2))}
-        taken = duration(python("-m", "run", "--help", budget=2))
-        baseline = duration(python("-c", "import hydra", budget=2))
-        yield dict(
-            zip(
-                row | {"baseline": ""}, ["`python -m run --help`", taken, "", baseline], strict=True
-            )
-        )
+def standard():
+    """Each family's evaluations under the profile `standard`, as recorded likewise."""
+    for family in sorted(path.name for path in Path("results/standard").iterdir() if path.is_dir()):
+        records = _records(f"standard/{family}/*")
+        slowest = max(records, key=lambda part: records[part]["wall_seconds"])
+        yield {
+            "family": family,
+            "time": duration(_total(records.values())),
+            "slowest part": f"{slowest}, {duration(records[slowest]['wall_seconds'])}",
+        }
 
 
-TABLES = [evaluations, other_stages]
+TABLES = [paper, standard]
