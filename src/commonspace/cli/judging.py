@@ -41,13 +41,19 @@ def scores_table(detector: Detector, table: pd.DataFrame, assessed: pd.DataFrame
     return scores
 
 
-def judge(detector: Detector, recording: Recording) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores and the incidents of a recording that is in time order, as `Scored` has them."""
+def judge(
+    detector: Detector, recording: Recording, assessed: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores and the incidents of a recording that is in time order, as `Scored` has them.
+
+    `assessed` spares a `Detector` its work. A `Monitor`'s incidents need more than those columns.
+    """
     table = recording.timed_table
     if isinstance(detector, Monitor):
         assessed, found = detector.review(table, positions=True)
     else:
-        assessed = assess_rows(detector, table)
+        if assessed is None:
+            assessed = assess_rows(detector, table)
         found = strange_runs(detector, table, assessed)
     found = found.assign(first=found["start"], last=found["end"]).astype(_INCIDENT_TYPES)
     for end, position in ("start", "first"), ("end", "last"):

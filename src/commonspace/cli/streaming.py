@@ -32,25 +32,33 @@ class Windows:
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._pieces: list[Recording] = []
+        self._assessed: list[pd.DataFrame] = []  # the same rows
         self._start = 0  # the position of the window's first row
         self._found: list[dict[str, Any]] = []
         self._blank = pd.DataFrame()
 
-    def add(self, rows: Recording) -> None:
+    def add(self, rows: Recording, assessed: pd.DataFrame) -> None:
         self._pieces.append(rows)
+        self._assessed.append(assessed)
         if len(self._pieces) > _MOST_PIECES:
-            self._pieces = [joined(self._pieces)]
-        if (n_rows := sum(len(piece.table) for piece in self._pieces)) >= _WINDOW:
-            self._pieces = [self._search().rows(np.arange(n_rows - _OVERLAP, n_rows))]
+            self._join()
+        if (n_rows := sum(map(len, self._assessed))) >= _WINDOW:
+            self._search()
+            self._pieces = [self._pieces[0].rows(np.arange(n_rows - _OVERLAP, n_rows))]
+            self._assessed = [self._assessed[0].iloc[-_OVERLAP:]]
             self._start += n_rows - _OVERLAP
 
     def finish(self) -> pd.DataFrame:
         self._search()
         return pd.DataFrame(self._found, columns=self._blank.columns).astype(self._blank.dtypes)
 
-    def _search(self) -> Recording:
-        window = joined(self._pieces)
-        found = judge(self._detector, window)[1]
+    def _join(self) -> None:
+        self._pieces = [joined(self._pieces)]
+        self._assessed = [pd.concat(self._assessed, ignore_index=True)]
+
+    def _search(self) -> None:
+        self._join()
+        found = judge(self._detector, self._pieces[0], self._assessed[0])[1]
         found[["first", "last"]] += self._start
         self._blank = found[:0]
         earlier = [own for own in self._found if own["last"] >= self._start]
@@ -62,7 +70,6 @@ class Windows:
             ends |= {"last": new["last"], "end": new["end"]}
             old |= max(old, new, key=lambda own: own["rows"]) | ends
             old["rows"] = old["last"] - old["first"] + 1
-        return window
 
 
 def _continues(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -135,7 +142,7 @@ def score_arrivals(reader: Reader, labels: str | None, write: Write | None) -> S
             write(beside(rows.carried, scores))
         summary.notes = summary.notes or rows.notes
         summary.add(scores)
-        windows.add(rows)
+        windows.add(rows, assessed)
     if not summary.rows:
         raise KeyboardInterrupt
     found = worst_first(windows.finish())
