@@ -95,7 +95,7 @@ def cancer():
 
 @pytest.fixture(scope="session")
 def programs():
-    """A `PATH` whose `python` and `commonspace` start quickly; see `preloaded.py`."""
+    """A `PATH` whose `python`, `commonspace` and `dvc` start quickly; see `preloaded.py`."""
     installed = Path(sys.executable).parent
     path = f"{installed}{os.pathsep}{os.environ['PATH']}"
     if sys.platform != "linux":  # Elsewhere it is not safe to fork these libraries.
@@ -106,7 +106,8 @@ def programs():
     environment.pop("MLFLOW_TRACKING_URI", None)
     with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
         address = f"{folder}/socket"
-        for name, entry in ("python", []), ("commonspace", [str(installed / "commonspace")]):
+        for name in "python", "commonspace", "dvc":
+            entry = [] if name == "python" else [str(installed / name)]
             call = shlex.join([sys.executable, "-I", "-S", script, "call", address, *entry])
             Path(folder, name).write_text(f'#!/bin/sh\nexec {call} "$@"\n')
             Path(folder, name).chmod(0o755)

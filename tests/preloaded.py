@@ -19,6 +19,8 @@ import threading
 from importlib import import_module
 
 LIBRARIES = (
+    "dvc.cli.parser",
+    "dvc.repo",
     "h5py",
     "hydra",
     "jinja2",
@@ -62,6 +64,7 @@ def serve(address):
         import_module(name)
     import_module("numba").njit(lambda: 0)()  # Numba loads most of itself on first use.
     gc.freeze()
+    gc.set_threshold(100_000)
     gc.enable()
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
