@@ -1,7 +1,7 @@
 """From a model's scores to alarms and incidents. As everywhere, a higher score is more normal."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ MEAN_ROWS = (1, 15)  # the lengths of the peers' moving means
 _FOLDS = 3
 _JOINED_ROWS = 30
 
-Rows = np.ndarray | pd.DataFrame
+Rows: TypeAlias = np.ndarray | pd.DataFrame
 
 
 @dataclass(frozen=True)
