@@ -29,20 +29,24 @@ def score():
     pd.DataFrame({"distance": distances, "alarm": distances > threshold}).to_csv("knn.csv")
 
 
+def _holm(p_values):
+    ordered = pd.Series(p_values).sort_values()
+    return (ordered * range(len(ordered), 0, -1)).cummax().clip(upper=1)
+
+
 def compare():
     from matplotlib.figure import Figure
     from scipy import stats
-    from statsmodels.stats.multitest import multipletests
 
     rows = pd.concat(map(pd.read_csv, Path("runs").glob("*/splits.csv")))
     means = rows.pivot_table("gm", "dataset", "method")
     pairs = list(itertools.combinations(means, 2))
     across = [stats.wilcoxon(means[a], means[b]).pvalue for a, b in pairs]
-    tests = {"across": multipletests(across, method="holm")[1]}
+    tests = {"across": _holm(across)}
     for name, own in rows.groupby("dataset"):
         splits = own.pivot_table("gm", "split", "method")
         within = [stats.ttest_rel(splits[a], splits[b]).pvalue for a, b in pairs]
-        tests[name] = multipletests(within, method="holm")[1]
+        tests[name] = _holm(within)
     for name, table in ("means", means), ("tests", pd.DataFrame(tests)):
         table.to_latex(f"{name}.tex"), table.to_html(f"{name}.html")
     figure, ranks = Figure(), means.rank(axis=1).mean()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
 from commonspace.reporting.scores import Comparison, Problem
@@ -69,8 +70,8 @@ def test_the_corrected_t_test_is_the_plain_one_with_a_wider_variance(rng):
 
 
 def test_holms_correction_steps_down_over_all_pairs():
-    pairs = t_pairs(DEMSAR, 0.1).sort_values("p_value")
-    expected = np.maximum.accumulate(pairs["p_value"] * np.arange(6, 0, -1)).clip(upper=1)
+    pairs = t_pairs(DEMSAR, 0.1)
+    expected = multipletests(pairs["p_value"], method="holm")[1]
     assert list(pairs["holm"]) == pytest.approx(list(expected))
 
 

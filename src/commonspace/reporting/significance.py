@@ -65,10 +65,15 @@ def corrected_t(differences: np.ndarray, test_to_train: float) -> Outcome:
     return Outcome(float(t), float(2 * stats.t.sf(abs(t), n - 1)))
 
 
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's step-down correction. That of statsmodels collects all garbage in every call."""
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1)
+
+
 def _pairs(scores: pd.DataFrame, test: Callable[[np.ndarray], Outcome]) -> pd.DataFrame:
     """One row for each pair of columns. `holm` is the p-value corrected for their number."""
-    from statsmodels.stats.multitest import multipletests
-
     rows = []
     for first, second in itertools.combinations(scores, 2):
         differences = (scores[first] - scores[second]).round(_ROUNDING).to_numpy()
@@ -76,7 +81,7 @@ def _pairs(scores: pd.DataFrame, test: Callable[[np.ndarray], Outcome]) -> pd.Da
         counts = {"wins": (differences > 0).sum(), "losses": (differences < 0).sum()}
         rows.append(row | counts | vars(test(differences)))
     pairs = pd.DataFrame(rows)
-    corrected = multipletests(pairs["p_value"].fillna(1), method="holm")[1]
+    corrected = holm(pairs["p_value"].fillna(1).to_numpy())
     return pairs.assign(holm=np.where(pairs["p_value"].isna(), np.nan, corrected))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from commonspace.core.rows import chunks
 from commonspace.core.stored import Key
-from commonspace.core.threads import one_ahead
+from commonspace.core.threads import one_ahead, side_by_side
 from commonspace.detection.calibration import Calibration, Rules, Terms
 from commonspace.detection.model import RowModel
 from commonspace.detection.sample import Sample
@@ -59,11 +59,12 @@ class SeriesModel:
     @classmethod
     def fit(cls, rows: RowModel, sample: Sample, step: float | None) -> Self:
         """Folds have training rows on both sides, so drift is measured by looking ahead."""
-        model, n_rows = cls._fit(rows, sample, step), len(sample.table)
+        n_rows = len(sample.table)
         cut = int(_PAST * n_rows)
         if cut < _LEAST_PAST:
-            return model
-        earlier = cls._fit(rows, sample.take(np.argsort(sample.positions)[:cut]), step)
+            return cls._fit(rows, sample, step)
+        past = sample.take(np.argsort(sample.positions)[:cut])
+        model, earlier = side_by_side(lambda own: cls._fit(rows, own, step), [sample, past])
         table, parts = _in_order(sample)
         ahead = np.concatenate(
             [
