@@ -141,3 +141,13 @@ def test_the_benchmark_sets_run(mirror, run, tmp_path, name):
     done = run(f"dataset={name}", "grid=tiny", "tracking=null", "workers=1")
     assert done.returncode == 0, done.stderr
     assert pd.read_csv(next(tmp_path.glob("outputs/*/*/scores.csv"))).loc[0, "auc"] > 0.5
+
+
+def test_a_store_that_cannot_be_opened_costs_no_results(tmp_path):
+    arguments = "grid=tiny", "tracking=nonsense://x", "hydra.run.dir=out"
+    done = subprocess.run(
+        [sys.executable, "-m", "run", *arguments], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "Error: MLflow could not record the run" in done.stderr and "nonsense" in done.stderr
+    assert (tmp_path / "out/selected.model").exists()

@@ -52,6 +52,7 @@ def imported_mlflow() -> Any:
     import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)  # It misses pip under uv.
     return mlflow
 
 

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 from commonspace.cli.mlflow_store import Recorded, Run, Store, imported_mlflow
@@ -16,13 +18,18 @@ def start() -> ProcessPoolExecutor:
     """Begin to import MLflow. The jobs of a sweep share the process."""
     context = multiprocessing.get_context("spawn")
     process = ProcessPoolExecutor(1, context, follow_parent, (os.getpid(),))
-    process.submit(_import)
+    # The process inherits this, so that Ctrl-C passes it by from its very start.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        process.submit(_import)
+    finally:
+        signal.signal(signal.SIGINT, handler)
     return process
 
 
 def prepare(uri: str) -> None:
     """Begin to open the store, since making a new one's tables takes seconds."""
-    start().submit(_open, uri)  # If that fails, `record` fails too, and says why.
+    start().submit(_open, uri)
 
 
 def record(uri: str, data_set: str, runs: Sequence[Run]) -> Recorded:
@@ -37,7 +44,9 @@ def _import() -> None:
 
 
 def _open(uri: str) -> None:
-    _store(uri)
+    # `record` will say why. To send MLflow's own error back would import it beside the search.
+    with suppress(Exception):
+        _store(uri)
 
 
 def _record(uri: str, data_set: str, runs: Sequence[Run]) -> Recorded:
