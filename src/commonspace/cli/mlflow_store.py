@@ -1,7 +1,6 @@
 """Writing runs to an MLflow store. This is the only module that imports MLflow."""
 
 import getpass
-import hashlib
 import itertools
 import logging
 import os
@@ -17,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+
+from commonspace.experiments.pieces import fingerprint
 
 MODEL = "model"
 """The folder of a run's artifacts that holds its model."""
@@ -87,9 +88,13 @@ class Store:
                     return str(experiment.experiment_id)
             folder = None
             if self._database:
-                digest = hashlib.sha256(title.encode()).hexdigest()[:12]
+                digest = fingerprint(title)[:12]
                 folder = (self._database.with_name("mlartifacts") / digest).as_uri()
             return str(self.client.create_experiment(title, folder, _TRAINING_RUNS))
+
+    def held(self, data_set: str) -> set[tuple[str, str]]:
+        """The `identity` and `content` of each run that `record` would not add again."""
+        return _held(self._current(self.experiment(data_set)))
 
     def record(self, data_set: str, runs: Sequence[Run]) -> Recorded:
         """Add the runs that the store does not hold yet, going by their `identity` and `content`.
@@ -100,7 +105,8 @@ class Store:
         with self.alone():
             experiment = self.experiment(data_set)
             known = self._current(experiment)
-            new = [run for run in runs if not _records(known.get(run.tags["identity"]), run)]
+            held = _held(known)
+            new = [run for run in runs if (run.tags["identity"], run.tags["content"]) not in held]
             for run in new:
                 if (identity := run.tags["identity"]) in known:
                     for earlier in self.search(experiment, f"tags.identity = '{identity}'"):
@@ -166,10 +172,13 @@ class Store:
         return run_id
 
 
-def _records(stored: Any, run: Run) -> bool:
-    """Whether `stored` is a whole record of the run's scores."""
-    is_whole = bool(stored) and stored.info.status == "FINISHED"
-    return is_whole and stored.data.tags["content"] == run.tags["content"]
+def _held(current: Mapping[str, Any]) -> set[tuple[str, str]]:
+    """Only a finished run is a whole record of its scores."""
+    return {
+        (identity, run.data.tags.get("content"))
+        for identity, run in current.items()
+        if run.info.status == "FINISHED"
+    }
 
 
 @cache

@@ -9,7 +9,7 @@ import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +42,12 @@ class Entry:
     grid: Mapping[str, list[Any]] = field(default_factory=dict)  # each parameter's values
     selected: Selected | None = None  # if the run's best setting is one of this row's
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Equal for two runs of the same experiment."""
         return fingerprint(dict(self.names), self.setup)
 
-    @property
+    @cached_property
     def content(self) -> str:
         """Equal for two runs that gave the same scores on the same data."""
         repeatable = [name for name in self.rows if not name.endswith(("_ms", "_mb"))]
@@ -80,8 +80,13 @@ def log(store: Store, entries: Iterable[Entry]) -> int:
     """Record the entries that the store does not hold yet, and return how many those were."""
     by_data_set = defaultdict(list)
     for entry in entries:
-        by_data_set[entry.names["dataset"]].append(run_of(entry))
-    return sum(store.record(name, runs).n_new for name, runs in by_data_set.items())
+        by_data_set[entry.names["dataset"]].append(entry)
+    count = 0
+    for name, own in by_data_set.items():
+        held = store.held(name)  # Making a run costs far more than knowing it.
+        if new := [entry for entry in own if (entry.identity, entry.content) not in held]:
+            count += store.record(name, list(map(run_of, new))).n_new
+    return count
 
 
 @cache
