@@ -175,7 +175,7 @@ def test_a_damaged_run_is_named(job):
 def test_the_closing_table_loads_no_plotting_or_statistics(job):
     script = (
         "import sys, pathlib, commonspace.cli.comparing as c; c.print_table([pathlib.Path()]); "
-        "assert not {'matplotlib', 'scipy.stats'} & set(sys.modules)"
+        "assert not {'matplotlib', 'scipy.stats', 'statsmodels'} & set(sys.modules)"
     )
     job("a")
     subprocess.run([sys.executable, "-c", script], check=True)
