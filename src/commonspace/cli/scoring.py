@@ -22,8 +22,8 @@ from commonspace.cli.streaming import arrivals, score_arrivals
 from commonspace.cli.summary import Summary
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
+from commonspace.detection.incidents.metrics import outcome
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.series.outcome import outcome
 from commonspace.io.atomic import atomic
 from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
 from commonspace.io.tables.formats import Options

@@ -16,8 +16,8 @@ from commonspace.cli.recording import Recording, joined
 from commonspace.cli.summary import Summary
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
+from commonspace.detection.incidents.metrics import outcome
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.series.outcome import outcome
 from commonspace.io.outputs import Write
 from commonspace.io.tables.piped import sheets_of
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.detection.detector import Detector
-from commonspace.detection.series.outcome import Outcome
+from commonspace.detection.incidents.metrics import Outcome
 from commonspace.io.tables.sheet import listed
 
 _MOST_PRINTED = 20

@@ -10,9 +10,9 @@ import pandas as pd
 from commonspace.cli.recording import Recording, joined_tables
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
+from commonspace.detection.incidents.metrics import runs_of
 from commonspace.detection.monitor import Monitor
 from commonspace.detection.series.history import restarts, seconds_of, usual_step
-from commonspace.detection.series.outcome import runs_of
 from commonspace.io.tables.faults import fault_column
 from commonspace.io.tables.sheet import listed
 

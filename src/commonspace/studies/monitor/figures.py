@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 
-from commonspace.detection.series.outcome import outcome
+from commonspace.detection.incidents.metrics import outcome
 from commonspace.studies.monitor.alarms import Findings
 
 

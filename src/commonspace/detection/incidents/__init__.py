@@ -1,0 +1,1 @@
+"""From evidence against each sensor to incidents, and how those compare with known faults."""
