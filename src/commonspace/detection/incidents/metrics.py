@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+TOLERANCE = 64
+"""How many rows before a fault's start, or after its end, an alert still catches it."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -14,18 +17,58 @@ class Outcome:
     delays: list[int]  # for each fault caught, the rows until its first incident starts
 
 
+@dataclass(frozen=True)
+class AlertOutcome:
+    faults: int
+    caught: int  # the faults that an alert is near
+    false_alerts: int  # those that are near no fault
+    repeated_alerts: int  # those that are only near faults which were caught already
+    delays: list[
+        int
+    ]  # for each fault caught, the rows until its first alert, or 0 if that is early
+
+
 def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
     """The first and the last position of each run of true values."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
 
 
+def rows_inside(spans: Sequence[tuple[int, int]], n_rows: int) -> np.ndarray:
+    """Whether each row lies in one of the spans, which include both their ends."""
+    is_inside = np.zeros(n_rows, bool)
+    for first, last in spans:
+        is_inside[first : last + 1] = True
+    return is_inside
+
+
 def outcome(spans: Sequence[tuple[int, int]], is_faulty: np.ndarray) -> Outcome:
     """`spans` are the first and last rows of the incidents. A fault is a run of faulty rows."""
-    in_incident = np.zeros(len(is_faulty), bool)
-    for first, last in spans:
-        in_incident[first : last + 1] = True
+    in_incident = rows_inside(spans, len(is_faulty))
     faults = [in_incident[first : last + 1] for first, last in runs_of(is_faulty)]
     delays = [int(fault.argmax()) for fault in faults if fault.any()]
     false = sum(not is_faulty[first : last + 1].any() for first, last in spans)
     return Outcome(len(faults), len(delays), false, delays)
+
+
+def alert_outcome(raised: Sequence[int], is_faulty: np.ndarray) -> AlertOutcome:
+    """`raised` has the row at which a live user is told of each incident.
+
+    Only that row counts, so one endless incident cannot catch every fault, as it can by overlap.
+    """
+    alerts, faults = np.sort(np.asarray(raised, int)), runs_of(is_faulty)
+    is_near_a_fault, is_first = np.zeros((2, len(alerts)), bool)
+    delays = []
+    for first, last in faults:
+        near = np.flatnonzero((alerts >= first - TOLERANCE) & (alerts <= last + TOLERANCE))
+        if len(near):
+            is_near_a_fault[near] = True
+            is_first[near[0]] = True
+            delays.append(max(int(alerts[near[0]]) - first, 0))
+    false, repeated = int((~is_near_a_fault).sum()), int((is_near_a_fault & ~is_first).sum())
+    return AlertOutcome(len(faults), len(delays), false, repeated, delays)
+
+
+def f1_of(faults: int, caught: int, false: int) -> float:
+    """The harmonic mean of precision and recall, from counts. It is NaN without a fault."""
+    return 2 * caught / (caught + faults + false) if faults else np.nan
