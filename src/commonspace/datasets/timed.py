@@ -21,3 +21,7 @@ class TimedDataset(Dataset):
 
     def rows(self, index: np.ndarray) -> Self:
         return replace(super().rows(index), times=self.times[index])
+
+
+def with_times(data: Dataset, times: pd.Series) -> TimedDataset:
+    return TimedDataset(**vars(data), times=pd.DatetimeIndex(times))
