@@ -25,7 +25,8 @@ class ShrunkDistance(BaseEstimator):
         self.mean_, shrinkage = X.mean(axis=0), ledoit_wolf_shrinkage(X)
         _, deviations, self.axes_ = np.linalg.svd(X - self.mean_, full_matrices=False)
         variances = deviations**2 / len(X)
-        self.floor_ = max(shrinkage, 1e-12) * variances.sum() / X.shape[1]
+        total = variances.sum() or 1.0  # Rows that are all equal have no scale.
+        self.floor_ = max(shrinkage, 1e-12) * total / X.shape[1]
         self.variances_ = (1 - shrinkage) * variances + self.floor_
         self.offset_ = np.quantile(self._closeness(X), 0.1)
         return self
