@@ -13,7 +13,10 @@ stages:
         - conf/dataset/${item}.yaml
         - ${src}/datasets/adbench.sha256
         - ${src}/datasets/caltech7.sha256
+        - ${src}/datasets/nab.sha256
+        - ${src}/datasets/servers.sha256
         - ${src}/datasets/skab.sha256
+        - ${src}/datasets/spacecraft.sha256
         - ${src}/datasets/tep.sha256
       outs:
         - data/raw/${item}: { cache: false, persist: true }
@@ -231,27 +234,45 @@ stages:
       cmd: ${stage} evaluate monitor ${item} --profile ${common_profile}
       params: [seed, "profiles.${common_profile}"]
       deps:
-        - data/prepared/batadal.npz
-        - data/prepared/skab.npz
-        - data/prepared/tep.npz
+        - data/published/tsb_ad_auc_pr.csv
+        - data/raw/batadal
+        - data/raw/ett
+        - data/raw/nab
+        - data/raw/servers
+        - data/raw/skab
+        - data/raw/spacecraft
+        - data/raw/tep
+        - data/raw/turbofan
         - conf/dataset/batadal.yaml
+        - conf/dataset/ett.yaml
+        - conf/dataset/nab.yaml
+        - conf/dataset/servers.yaml
         - conf/dataset/skab.yaml
+        - conf/dataset/spacecraft.yaml
         - conf/dataset/tep.yaml
+        - conf/dataset/turbofan.yaml
         - conf/method/detector.yaml
         - conf/method/monitor.yaml
         - conf/method/pca.yaml
         - conf/method/peers.yaml
+        - conf/method/range_check.yaml
+        - conf/method/windows.yaml
         - conf/protocol/series.yaml
         - conf/config.yaml
         - conf/grid/paper.yaml
         - conf/modality
         - ${src}/__init__.py
         - ${src}/core
+        - ${src}/datasets/catalogue.py
         - ${src}/datasets/dataset.py
+        - ${src}/datasets/download.py
+        - ${src}/datasets/families.py
+        - ${src}/datasets/pickles.py
         - ${src}/datasets/series.py
         - ${src}/datasets/timed.py
         - ${src}/detection/calibration.py
         - ${src}/detection/detector.py
+        - ${src}/detection/incidents/metrics.py
         - ${src}/detection/layout.py
         - ${src}/detection/links.py
         - ${src}/detection/memory.py
@@ -278,7 +299,10 @@ stages:
         - ${src}/studies/monitor/alarms.py
         - ${src}/studies/monitor/baselines.py
         - ${src}/studies/monitor/evaluation.py
+        - ${src}/studies/monitor/families.py
         - ${src}/studies/monitor/figures.py
+        - ${src}/studies/monitor/hot_weeks.py
+        - ${src}/studies/monitor/measuring.py
         - ${src}/studies/monitor/task.py
       outs:
         - results/${common_profile}/monitor/${item}: { cache: false }
@@ -292,10 +316,13 @@ stages:
         - results/${common_profile}/monitor/${item}
         - ${src}/__init__.py
         - ${src}/core
+        - ${src}/detection/incidents/metrics.py
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/profile.py
         - ${src}/pipeline/report.py
         - ${src}/reporting
+        - ${src}/studies/monitor/overview.py
+        - ${src}/studies/monitor/published.py
         - ${src}/studies/monitor/tables.py
       outs:
         - reports/${common_profile}/monitor/${item}: { cache: false }
@@ -417,6 +444,7 @@ stages:
       - results/${item.profile}/mssvdd
       - ${src}/__init__.py
       - ${src}/core
+      - ${src}/detection/incidents/metrics.py
       - ${src}/io/atomic.py
       - ${src}/pipeline/__main__.py
       - ${src}/pipeline/profile.py
@@ -427,6 +455,8 @@ stages:
       - ${src}/studies/detector/tables.py
       - ${src}/studies/discriminant/tables.py
       - ${src}/studies/fair/tables.py
+      - ${src}/studies/monitor/overview.py
+      - ${src}/studies/monitor/published.py
       - ${src}/studies/monitor/tables.py
       - ${src}/studies/mssvdd/headline.py
       - ${src}/studies/mssvdd/paper.py

@@ -4,7 +4,8 @@ seed: 0
 
 # cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other one-class methods.
 # generated is the stream of images that shows incremental MvDA at scale.
-# series narrows the time-series benchmarks to some methods and recordings, and to their first rows.
+# series narrows each family of time series to its shortest one, to some methods and recordings, and
+# to their first rows.
 profiles:
   tiny:
     cheap_grid: tiny
@@ -12,7 +13,10 @@ profiles:
     overrides: [protocol.splits=2, protocol.folds=2, grid.sample=2]
     fair_budget: 6
     adbench: [14_glass, 45_wine]
-    series: { methods: [pca, monitor], recordings: [valve1/1, d04, test], most_rows: 1000 }
+    series:
+      methods: [pca, range_check, monitor]
+      recordings: [valve1/1, d04, test, test/61, hot/0]
+      most_rows: 1000
     generated: { views: 2, height: 20, width: 30, classes: 3, samples: 6 }
   standard:
     cheap_grid: paper
@@ -26,7 +30,7 @@ profiles:
     overrides: []
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, mfeat_pair, orl, orl_images, adbench]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, spacecraft, nab, servers, turbofan, ett, mfeat_pair, orl, orl_images, adbench]
 mssvdd: &one_class [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
 fair: *one_class
 

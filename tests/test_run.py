@@ -19,7 +19,8 @@ from commonspace.experiments.study import Study
 from conftest import config_of
 
 GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]
-ELSEWHERE = "dataset|method=(monitor|pca)|protocol=series"  # They need data of their own.
+# These need data of their own.
+ELSEWHERE = "dataset|method=(monitor|pca|range_check|windows)|protocol=series"
 
 
 @pytest.mark.parametrize("choice", [c for c in GROUPS if not re.match(ELSEWHERE, c)])

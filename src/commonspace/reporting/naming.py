@@ -6,7 +6,8 @@ import pandas as pd
 
 from commonspace.reporting.runs import Run
 
-_METHOD_KEYS = ("mean_rows",)  # Smoothing changes the method. Other keys change the problem.
+# Smoothing and the rule for alerts change the method. Other keys change the problem.
+_METHOD_KEYS = ("mean_rows", "rule")
 _OF_THE_DATA = ("dataset.", "protocol.splits", "protocol.test_size")
 
 

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from commonspace.reporting.items import Cell, Section, Table, number
-from commonspace.reporting.results import PUBLISHED, Results, title
+from commonspace.reporting.results import Results, title
+from commonspace.studies.monitor.overview import method_titles, overview
+from commonspace.studies.monitor.published import published
 
 # Each metric's group, label and format, and whether its highest value is bold. The lowest never is:
 # a method that raises no alarm would win.
@@ -18,16 +20,23 @@ _COLUMNS = {
     "healthy_alarms": ("fault-free", "false alarms", ".3f", False),
     "healthy_incidents": ("fault-free", "incidents", ".0f", False),
 }
-_ORDER = ("monitor", "detector", "peers", "pca")
+_ORDER = ("monitor", "range_check", "detector", "peers", "pca", "windows")
+_RULES = ("built-in", "run")  # The detailed tables show each method under one rule.
 _TEXT = (
-    "Every method has one set of defaults, sees normal rows only, and is asked for 1% false "
-    "alarms. Each peer, Detector among them, runs with and without a mean of its last 15 scores. "
-    "Unless a table says otherwise, its threshold comes from three consecutive folds of the "
-    "training rows, each scored by a model fitted on the other two. Its alarms up to 30 rows apart "
-    "are joined, and a run is an incident if it has more alarms than any run in the rows that set "
-    "the threshold. PCA keeps 90% of the variance, and dynamic PCA adds the two rows before. ECOD "
-    "alone looks ahead, since it ranks a row among all those that it scores, which also hides a "
-    "long fault from it."
+    "Every method has one set of defaults and sees normal rows only. All but the range check are "
+    "asked for 1% false alarms. Each peer, Detector among them, runs with and without a mean of "
+    "its last 15 scores. Unless a table says otherwise, its threshold comes from three consecutive "
+    "folds of the training rows, each scored by a model fitted on the other two. Under the run "
+    "rule, which the detailed tables show, its alarms up to 30 rows apart are joined, and an alert "
+    "is raised once a run has more alarms than any run in the rows that set the threshold. The "
+    "record rule alerts at a score below all of those rows', and the double rule at one twice as "
+    "far below their median. The range check alerts when a reading leaves its training range. "
+    "These last three join crossings up to 64 rows apart, which the range check does for all "
+    "sensors together or, as its second rule, for each apart. PCA keeps 90% of the variance, and "
+    "dynamic PCA adds the two rows before. The window peers take the distance to the nearest of at "
+    "most 3,000 training windows. Detector, OneClassSVM, IsolationForest, LOF and ECOD run on "
+    "SKAB, Tennessee Eastman and BATADAL only. ECOD alone looks ahead in its alerts, since it "
+    "ranks a row among all those that it scores, which also hides a long fault from it."
 )
 _READING = (
     "Each row counts for itself, with no point adjustment. A fault is caught if an incident "
@@ -40,13 +49,12 @@ _READING = (
 def _measured(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows, ours first, under the names that the tables give them."""
     rows = pd.concat([rows[rows["method"] == method] for method in _ORDER])
-    names = rows["variant"].where(rows["variant"] != "", rows["method"]).map(title)
-    means = rows["mean_rows"].map(lambda count: f", mean of {count}" if count > 1 else "")
-    return rows.set_index(names + means)
+    rows = rows[rows["rule"].isin(_RULES)]
+    return rows.set_index(method_titles(rows))
 
 
-def _table(name: str, note: str, rows: pd.DataFrame, published: pd.DataFrame) -> Table:
-    values = pd.concat([rows, published.rename(index="{}*".format)])
+def _table(name: str, note: str, rows: pd.DataFrame) -> Table:
+    values = pd.concat([rows, published(name).rename(index="{}*".format)])
     cells = [[Cell(str(label))] for label in values.index]
     columns = [("", "method")]
     for metric, (group, label, spec, marks_highest) in _COLUMNS.items():
@@ -64,10 +72,6 @@ def _named(rows: pd.DataFrame) -> str:
 
 
 def _skab(rows: pd.DataFrame, ending: str) -> Table:
-    board = pd.read_csv(PUBLISHED / "skab_leaderboard.csv", index_col="method")
-    published = board.assign(
-        false_alarms=board["false_alarms"] / 100, detected=1 - board["misses"] / 100
-    )
     note = (
         "Each recording is fitted on its first 400 rows and scored on the rest. AUC is the mean "
         "over recordings, and the other figures by row pool them. The fault-free recording is "
@@ -75,19 +79,19 @@ def _skab(rows: pd.DataFrame, ending: str) -> Table:
         f"meter in {_named(rows)} valve faults, by the incident that overlaps each most. * marks "
         f"the leaderboard of waico/SKAB at b2c0d46c, which we did not run. {ending}"
     )
-    return _table("skab", note, rows, published)
+    return _table("skab", note, rows)
 
 
 def _tep(rows: pd.DataFrame, ending: str) -> Table:
-    by_fault = pd.read_csv(PUBLISHED / "tep_detection.csv", index_col="fault")
     note = (
-        "Each method is fitted on d00, and its threshold for rows is set to 1% on d00_te. Faults "
-        f"start at row 160. Monitor names a nearby column in {_named(rows)} faults for which "
+        "Each method is fitted on d00, and all but the range check have their threshold for rows "
+        "set to 1% on d00_te. Faults start at row 160. "
+        f"Monitor names a nearby column in {_named(rows)} faults for which "
         "such columns are model-labelled, by the first incident that overlaps each. * marks the "
         "means over 21 faults of Rato and Reis (2013), which we did not run, and took from a third "
         f"party's transcription and not from the paper. {ending}"
     )
-    return _table("tep", note, rows, (by_fault.mean() / 100).to_frame("detected"))
+    return _table("tep", note, rows)
 
 
 def _batadal(rows: pd.DataFrame, ending: str) -> Table:
@@ -95,11 +99,13 @@ def _batadal(rows: pd.DataFrame, ending: str) -> Table:
         "Each method is fitted on the normal year, rounded to two decimals as the test months "
         f"are. The faults are attacks. We have no published figures for this protocol. {ending}"
     )
-    return _table("batadal", note, rows, pd.DataFrame())
+    return _table("batadal", note, rows)
 
 
 def section(results: Results) -> Section:
     rows, ending = _measured(results.table("splits")), f"{_READING} {results.profile_note}"
     tables = {"skab": _skab, "tep": _tep, "batadal": _batadal}
     items = [table(rows[rows["dataset"] == name], ending) for name, table in tables.items()]
-    return Section("Monitor", _TEXT, items)
+    return Section(
+        "Monitor", _TEXT, [overview(results.table("families"), results.profile_note), *items]
+    )

@@ -11,18 +11,27 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from commonspace.core.errors import InputError
-from commonspace.datasets.dataset import CALIBRATION, TRAIN, Dataset
+from commonspace.datasets.dataset import CALIBRATION, Dataset
+from commonspace.datasets.series import is_training_part
 from commonspace.experiments.splits import Split
 from commonspace.experiments.task import Task, timed
-from commonspace.studies.monitor.alarms import Watcher, rows_for
-from commonspace.studies.monitor.figures import Scored, by_incident, by_row, named_column
+from commonspace.studies.monitor.alarms import Alerting, Watcher
+from commonspace.studies.monitor.figures import (
+    Scored,
+    by_alert,
+    by_hindsight,
+    by_incident,
+    by_row,
+    named_column,
+    when_healthy,
+)
 
 _LEAST_TRAINING_ROWS = 100
 
 
 @dataclass(frozen=True)
 class Monitoring(Task):
-    """If the data have a part "train", one model is fitted on it and scores every recording.
+    """If the data have training parts, one model is fitted on them and scores every recording.
 
     Otherwise each recording has a model of its own, fitted on its first `training_rows`.
     """
@@ -36,23 +45,30 @@ class Monitoring(Task):
     columns: Any = None  # each view's columns, as `faulty_sensors` names them
 
     criterion = "f1"
-    keys: ClassVar[tuple[str, ...]] = ("mean_rows",)
+    keys: ClassVar[tuple[str, ...]] = Alerting._fields
     metrics: ClassVar[tuple[str, ...]] = (
-        *("auc", "f1", "false_alarms", "detected"),
-        *("faults", "caught", "false_incidents", "delay", "named", "nameable"),
+        *("auc", "f1", "false_alarms", "detected", "average_precision"),
+        *("faults", "caught", "false_incidents", "delay", "overlap_f1", "normal_inside"),
+        *("alert_f1", "false_alerts", "alert_delay", "repeated_alerts", "named", "nameable"),
         *("healthy_alarms", "healthy_incidents"),
     )
-    counts = ("faults", "caught", "false_incidents", "named", "nameable", "healthy_incidents")
+    counts = (
+        *("faults", "caught", "false_incidents", "false_alerts", "repeated_alerts"),
+        *("named", "nameable", "healthy_incidents"),
+    )
 
     def splits(self, data: Dataset, seed: int, protocol: Mapping[str, Any]) -> list[Split]:
         if protocol["folds"]:
             raise InputError("protocol=series searches no settings. Give each parameter one value.")
+        return [self.split(data)]
+
+    def split(self, data: Dataset) -> Split:
         if not data.target:
             raise InputError(
                 "Set dataset.target to the label of the normal rows, one of: "
                 f"{', '.join(np.unique(data.y)[:30])}."
             )
-        is_training = np.isin(data.parts, [TRAIN, CALIBRATION])
+        is_training = is_training_part(data.parts) | (data.parts == CALIBRATION)
         if not is_training.any():
             is_normal = data.is_target
             for part in np.unique(data.parts).tolist():
@@ -61,7 +77,7 @@ class Monitoring(Task):
                 is_training[rows[: self._count_training_rows(name, is_normal[rows])]] = True
         elif self.training_rows is not None:
             raise InputError(f"{data.name} has its own training part, so omit training_rows.")
-        return [Split(np.flatnonzero(is_training), np.flatnonzero(~is_training), [])]
+        return Split(np.flatnonzero(is_training), np.flatnonzero(~is_training), [])
 
     def _count_training_rows(self, name: str, is_normal: np.ndarray) -> int:
         leading = len(is_normal) if is_normal.all() else int(is_normal.argmin())
@@ -87,33 +103,44 @@ class Monitoring(Task):
             )
         return count
 
-    def assess(self, model: BaseEstimator, train: Dataset, test: Dataset) -> list[dict[str, Any]]:
+    def watch(
+        self, model: BaseEstimator, train: Dataset, test: Dataset
+    ) -> tuple[dict[Alerting, list[Scored]], dict[str, float]]:
+        """Fit `model`, and give what it finds in each recording, and the times that this took."""
         calibration = train.X[train.parts == CALIBRATION]
-        watchers: dict[str, Watcher] = {}
-        scored: dict[int, list[Scored]] = defaultdict(list)
+        is_shared = is_training_part(train.parts)
+        watcher: Watcher | None = None
+        scored: dict[Alerting, list[Scored]] = defaultdict(list)
         times = {"train_ms": 0.0, "test_ms": 0.0}
         for part in dict.fromkeys(test.parts.tolist()):
-            source = TRAIN if TRAIN in train.parts else part
-            if source not in watchers:
-                X = rows_for(model, train.rows(train.parts == source))
-                fit = partial(Watcher, model, X, calibration, self.false_alarm_rate)
-                watchers[source], spent = timed(fit)
+            if watcher is None or not is_shared.any():
+                normal = train.rows(is_shared if is_shared.any() else train.parts == part)
+                fit = partial(Watcher, model, normal, calibration, self.false_alarm_rate)
+                watcher, spent = timed(fit)
                 times["train_ms"] += spent
             recording = test.rows(test.parts == part)
-            by_mean, spent = timed(partial(watchers[source].findings, rows_for(model, recording)))
+            found, spent = timed(partial(watcher.findings, recording))
             times["test_ms"] += spent
-            for rows, findings in by_mean.items():
-                scored[rows].append(Scored(part, ~recording.is_target, findings))
-        return [{"mean_rows": k} | self._figures(own, test) | times for k, own in scored.items()]
+            is_faulty = ~recording.is_target
+            for alerting, findings in found.items():
+                scored[alerting].append(Scored(part, is_faulty, findings))
+        return scored, times
 
-    def _figures(self, recordings: list[Scored], test: Dataset) -> dict[str, Any]:
-        row = dict.fromkeys(self.metrics, np.nan)
-        if others := [own for own in recordings if own.name != self.healthy]:
-            row |= by_row(others) | by_incident(others) | self._naming(others, test)
-        if healthy := [own for own in recordings if own.name == self.healthy]:
-            row["healthy_alarms"] = by_row(healthy)["false_alarms"]
-            row["healthy_incidents"] = by_incident(healthy)["false_incidents"]
+    def figures(self, recordings: Sequence[Scored]) -> dict[str, float]:
+        row: dict[str, float] = {}
+        if others := [scored for scored in recordings if scored.name != self.healthy]:
+            row |= by_row(others) | by_hindsight(others) | by_incident(others) | by_alert(others)
+        if healthy := [scored for scored in recordings if scored.name == self.healthy]:
+            row |= when_healthy(healthy)
         return row
+
+    def assess(self, model: BaseEstimator, train: Dataset, test: Dataset) -> list[dict[str, Any]]:
+        scored, times = self.watch(model, train, test)
+        rows = []
+        for alerting, recordings in scored.items():
+            figures = self.figures(recordings) | self._naming(recordings, test)
+            rows.append(alerting._asdict() | dict.fromkeys(self.metrics, np.nan) | figures | times)
+        return rows
 
     def _naming(self, recordings: list[Scored], test: Dataset) -> dict[str, float]:
         """Of the faults whose sensors are known, how many had one of them named."""
@@ -123,8 +150,8 @@ class Monitoring(Task):
         names = [name for view in views for name in self.columns[view]]
         right = []
         for pattern, sensors in self.faulty_sensors.items():
-            for own in recordings:
-                if fnmatchcase(own.name, pattern):
-                    column = named_column(own, self.naming_incident)
+            for scored in recordings:
+                if fnmatchcase(scored.name, pattern):
+                    column = named_column(scored, self.naming_incident)
                     right.append(column is not None and names[column] in sensors)
         return {"named": sum(right), "nameable": len(right)}
