@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from commonspace.crossmodal.cfa import SupCFA as SupCFA
     from commonspace.detection.detector import Detector as Detector
     from commonspace.detection.monitor import Monitor as Monitor
+    from commonspace.detection.review import Review as Review
     from commonspace.discriminant.mvda import MvDA as MvDA
     from commonspace.io.models.archive import load as load
     from commonspace.io.models.archive import save as save
@@ -26,6 +27,7 @@ _MODULES = {
     "MvDA": "discriminant.mvda",
     "Detector": "detection.detector",
     "Monitor": "detection.monitor",
+    "Review": "detection.review",
     "load": "io.models.archive",
     "save": "io.models.archive",
     "MSSVDD": "oneclass.mssvdd",

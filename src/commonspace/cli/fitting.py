@@ -15,9 +15,9 @@ from commonspace.cli.steps import showing_steps
 from commonspace.cli.training import Training
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
-from commonspace.detection.model import RowModel
-from commonspace.detection.monitor import MOST_SENSORS, Monitor
-from commonspace.detection.series.model import KEPT_ROWS, shows_order
+from commonspace.detection.layout import HasLayout
+from commonspace.detection.monitor import KEPT_ROWS, MOST_SENSORS, Monitor
+from commonspace.detection.order import shows_order
 from commonspace.io.models.archive import save
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.sheet import listed
@@ -97,7 +97,7 @@ def update(model: Path, sources: Sources, output: Path) -> None:
     reader = Reader.of(model, sources.reading)
     if not isinstance(detector := reader.model, Detector):
         raise InputError(f"{model} holds a {type(detector).__name__}, and no Detector or Monitor.")
-    if not isinstance(detector.model_, RowModel):
+    if not isinstance(detector.model_, HasLayout):
         raise InputError(f"{model}: {Detector.NEEDS_NEW_FIT}")
     n_earlier = detector.model_.sample.n_seen
     with showing_steps() as step:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
-from commonspace.detection.series.history import seconds_of, usual_step
+from commonspace.detection.timing import seconds_of, usual_step
 from commonspace.io.tables.clock import Clock
 from commonspace.io.tables.faults import faulty_rows
 from commonspace.io.tables.formats import Options

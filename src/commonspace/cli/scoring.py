@@ -53,7 +53,7 @@ def _compacted(recordings: list[Recording]) -> list[Recording]:
 
 def _pace_notes(detector: Detector, recording: Recording) -> Iterator[str]:
     """A `Monitor` knows how the rows follow each other only at the rate that it was fitted on."""
-    if not isinstance(detector, Monitor) or (known := detector.series_.step) is None:
+    if not isinstance(detector, Monitor) or (known := detector.model_.pace.step) is None:
         return
     if recording.clock is None:
         yield f"{recording.source} has no times, so its rows are judged in the file's order."

@@ -12,7 +12,7 @@ from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.incidents.metrics import runs_of
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.series.history import restarts, seconds_of, usual_step
+from commonspace.detection.timing import Pace, seconds_of
 from commonspace.io.tables.faults import fault_column
 from commonspace.io.tables.sheet import listed
 
@@ -93,10 +93,10 @@ class Training:
         last = max(self.recordings, key=lambda own: own.timed_table.index[-1])
         span = f"Time: {first.when([0])[0]} to {last.when([-1])[0]}"
         has_unit = first.clock is not None and first.clock.times.dtype.kind != "f"
-        step, gaps = usual_step(seconds_of(self.table)), []
-        yield f"{span}, a row every {step or 0:g}{' s' if has_unit else ''}."
+        pace, gaps = Pace.fit(seconds_of(self.table)), []
+        yield f"{span}, a row every {pace.step or 0:g}{' s' if has_unit else ''}."
         for own in self.recordings:
-            is_after_gap = restarts(len(own.table), seconds_of(own.timed_table), step)
+            is_after_gap = pace.is_gap(len(own.table), seconds_of(own.timed_table))
             for row in np.flatnonzero(is_after_gap).tolist():
                 gaps.append("{} to {}".format(*own.when([row - 1, row])))
         yield f"{len(gaps):,} gap(s): {listed(gaps, _MOST_LISTED)}." if gaps else "No gaps."
@@ -110,7 +110,9 @@ class Training:
                 rows.append(prefix + " to ".join(map(str, ends)))
             start += len(own.table)
             if isinstance(detector, Monitor):
-                for found in detector.review(own.timed_table, positions=True)[1].itertuples():
+                for found in detector.review(
+                    own.timed_table, positions=True
+                ).incidents.itertuples():
                     ends_as_typed = own.when([found.start, found.end])
                     stretches.append(prefix + "{} to {} ({})".format(*ends_as_typed, found.sensor))
         if rows:

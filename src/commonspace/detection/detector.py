@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -10,22 +12,36 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import Estimator, table_for, training_table
+from commonspace.core.rows import chunks
 from commonspace.core.sklearn_private import Constraints, Interval, check_parameters
 from commonspace.core.stored import Integers, Key
 from commonspace.core.tables import column_labels, with_columns
 from commonspace.core.threads import threads_for
 from commonspace.core.views import Views, ViewSpec
 from commonspace.detection.calibration import rows_needed
+from commonspace.detection.history import History
+from commonspace.detection.incidents.evidence import Evidence
+from commonspace.detection.incidents.finder import Finder
+from commonspace.detection.incidents.runs import add_strange_runs
+from commonspace.detection.incidents.table import ROW_COLUMNS, incident_table
 from commonspace.detection.layout import Layout, column_name
 from commonspace.detection.model import MEMORY_ROWS, RowModel
 from commonspace.detection.order import reach_of
+from commonspace.detection.ranges import Ranges
+from commonspace.detection.review import Review
 from commonspace.detection.sample import Sample
+from commonspace.detection.stream import Stream
+from commonspace.detection.timing import Pace, first_rows, seconds_of
 from commonspace.detection.verdict import Verdict
 
 MOST_VIEWS = 100
+
+Blamed = tuple[np.ndarray, ...]
+"""Each row's score, its view most to blame and, if the model knows, that view's column of `X`."""
 
 
 class Detector(OutlierMixin, Estimator):
@@ -61,8 +77,8 @@ class Detector(OutlierMixin, Estimator):
 
     Notes
     -----
-    The method is commonspace's own, and follows no paper. The manual's page on the detector
-    describes it.
+    It joins nearest-neighbour prediction, Mahalanobis distances and conformal p-values. The
+    manual's page on the detector describes it.
 
     Examples
     --------
@@ -84,6 +100,12 @@ class Detector(OutlierMixin, Estimator):
     2
     >>> print(abs(detector.expected(rows)[1, 2]) < 3)  # where the reading was 9
     True
+    >>> X[200:220, 1] += 30
+    >>> detector.incidents(X)[["start", "end", "sensor"]]
+       start  end  sensor
+    0    200  219       1
+    >>> detector.review(X).healthy, len(detector.stream().assess(X[:10]))
+    (False, 10)
     """
 
     NEEDS_NEW_FIT: ClassVar[str] = (
@@ -96,7 +118,6 @@ class Detector(OutlierMixin, Estimator):
         "random_state": ["random_state"],
     }
     _fitted = "model_"
-    _takes_empty_rows: ClassVar[bool] = False
 
     n_normal_: Annotated[int, Key("n_normal")]
     n_empty_cells_: Annotated[int, Key("n_empty_cells")]
@@ -124,7 +145,8 @@ class Detector(OutlierMixin, Estimator):
         self
         """
         self._start_fit()
-        self._learn_first(*self._read_training(X))
+        X, layout = self._read_training(X)
+        self._learn(X, layout, Sample.empty(len(layout.columns), self._seed()), None)
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -142,19 +164,15 @@ class Detector(OutlierMixin, Estimator):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self._learn_more(table_for(self, X))
-        return self
-
-    def _learn_first(self, X: Any, layout: Layout) -> np.ndarray:
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        return self._learn(X, layout, Sample.empty(len(layout.columns), seed), reach=0)
-
-    def _learn_more(self, X: Any) -> np.ndarray:
+        X, model = table_for(self, X), self.model_
         check_parameters(self)
-        model = self.model_
         if not isinstance(model, RowModel):
             raise ValueError(self.NEEDS_NEW_FIT)
-        return self._learn(X, model.layout.knowing(X), model.sample, model.terms.memory.reach)
+        self._learn(X, model.layout.knowing(X), model.sample, model)
+        return self
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
 
     def _read_training(self, X: Any) -> tuple[Any, Layout]:
         X = training_table(self, X)
@@ -164,26 +182,28 @@ class Detector(OutlierMixin, Estimator):
         self.n_empty_cells_ = 0
         return X, Layout.of(X, self.views_)
 
-    def _learn(self, X: Any, layout: Layout, sample: Sample, reach: int) -> np.ndarray:
-        """Fit the row model, and give the table that was made of `X`."""
-        table, n_sensors = layout.table(X, self._takes_empty_rows), len(layout.sensors)
+    def _learn(self, X: Any, layout: Layout, sample: Sample, earlier: RowModel | None) -> None:
+        table, n_sensors = layout.table(X), len(layout.sensors)
         sample = sample.with_rows(table, max(MEMORY_ROWS, 2 * rows_needed(self.false_alarm_rate)))
         originals = sample.originals()
         distinct = sample.take(originals == np.arange(len(originals)))
         n_normal = self._count_normal(X, layout, distinct.table)
+        readings = distinct.table[np.argsort(distinct.positions), :n_sensors]
         if len(sample.table) == sample.n_seen:
-            reach = reach_of(distinct.table[np.argsort(distinct.positions), :n_sensors])
+            reach = reach_of(readings)
         else:
-            reach = max(reach, reach_of(table[:, :n_sensors]))
+            reach = max(
+                earlier.terms.memory.reach if earlier else 0, reach_of(table[:, :n_sensors])
+            )
+            readings = np.vstack([readings, table[:, :n_sensors]])
+        ranges = Ranges.fit(readings, layout.sensor_groups)
+        if earlier and earlier.ranges:
+            ranges = ranges.including(earlier.ranges)
         with threads_for(len(sample.table) * n_sensors**2):
             model, faulty = RowModel.fit(layout, self.n_features_in_, sample, originals, reach)
-            model = self._checked(model)
+            model = replace(model.corrected(), ranges=ranges)
         self.n_empty_cells_ += count_empty_cells(table, layout)
         self.n_normal_, self.faulty_rows_, self.model_ = n_normal, faulty, model
-        return table
-
-    def _checked(self, model: RowModel) -> RowModel:
-        return model.corrected()
 
     def _count_normal(self, X: Any, layout: Layout, table: np.ndarray) -> int:
         """The rows of the least attested view, if every view and column has enough."""
@@ -346,8 +366,130 @@ class Detector(OutlierMixin, Estimator):
         X = table_for(self, X)
         return self._assessment(X, *self._blamed(self._judge(X, blame=True)))
 
-    def _blamed(self, verdict: Verdict) -> tuple[np.ndarray, ...]:
-        """Each row's score, its view most to blame and, if the model knows, that view's column."""
+    def incidents(self, X: ArrayLike, recording: ArrayLike | None = None) -> pd.DataFrame:
+        """The faults in `X`, one in each row. They do not depend on `false_alarm_rate`.
+
+        `start`, `end` and `raised` are labels of the index, or else positions. The manual's page on
+        time series defines all the columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        recording : array-like of shape (n_samples,), default=None
+            A label for each row, where `X` joins several recordings. Each is judged by itself.
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_incidents, 15)
+            `start`, `end`, `rows`, `p_value`, `view`, `sensor`, `reading`, `expected`, `kind`,
+            `raised`, `severity`, `others`, `episodes`, `ongoing` and `recording`.
+        """
+        return self.review(X, recording=recording).incidents
+
+    def review(
+        self, X: ArrayLike, positions: bool = False, recording: ArrayLike | None = None
+    ) -> Review:
+        """`assess(X)` and `incidents(X)` in one pass. Rows may be wholly empty.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        positions : bool, default=False
+            Whether incidents and gaps give their rows by position, whatever the index.
+        recording : array-like of shape (n_samples,), default=None
+            A label for each row, where `X` joins several recordings. Each is judged by itself.
+
+        Returns
+        -------
+        Review
+        """
+        X = table_for(self, X)
+        is_first = first_rows(recording, len(X))
+        cuts = [*np.flatnonzero(is_first).tolist(), len(X)]
+        blamed, hindsight, expected, tables = [], [], [], []
+        for rows in map(slice, cuts, cuts[1:]):
+            finder = self._finder()
+            parts = self._review(_rows(X, rows), finder)
+            for gathered, part in zip((blamed, hindsight, expected), parts, strict=True):
+                gathered += part
+            tables.append(found := self._incident_table(finder, self._column_names(X)))
+            found[ROW_COLUMNS] += rows.start
+            if recording is not None:
+                found["recording"] = np.asarray(recording)[rows.start]
+        incidents = pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
+        after_gaps = np.flatnonzero(self._pace(X).is_gap(len(X), seconds_of(X)) & ~is_first)
+        gaps = pd.DataFrame({"start": after_gaps - 1, "end": after_gaps})
+        if isinstance(X, pd.DataFrame) and not positions:
+            for table, names in (incidents, ROW_COLUMNS), (gaps, list(gaps)):
+                for name in names:
+                    table[name] = X.index[table[name]]
+        return Review(
+            self._assessment(X, *map(np.concatenate, zip(*blamed, strict=True))),
+            incidents,
+            pd.Series(np.concatenate(hindsight), _index(X), name="hindsight"),
+            gaps,
+            self._expected_table(X, expected),
+        )
+
+    def stream(self) -> Stream:
+        """An object whose `assess(rows)` and `incidents()` continue from the rows that it has seen.
+
+        Returns
+        -------
+        Stream
+            It starts with no history, and a later fit of this model does not change it.
+        """
+        check_is_fitted(self)
+        return Stream(self)
+
+    def _pace(self, X: Any) -> Pace:
+        return Pace.fit(seconds_of(X))
+
+    def _finder(self) -> Finder:
+        return Finder(self.n_features_in_)
+
+    def _review(self, X: Any, finder: Finder) -> tuple[list[Any], list[Any], list[Any]]:
+        """For one recording, in chunks: what `_watch` gives, the hindsight, and expected values."""
+        blamed = self._watch(X, History(), finder)
+        return blamed, [scores for scores, *_ in blamed], []
+
+    def _expected_table(self, X: Any, chunks: list[np.ndarray]) -> pd.DataFrame | None:
+        return None
+
+    def _watch(self, X: Any, history: History, finder: Finder) -> list[Blamed]:
+        """Judge rows that follow those in the `history`, and hand their evidence to the finder."""
+        used = np.unique(np.concatenate(self.views_.columns))
+        has_readings = np.asarray(pd.notna(X))[:, used].any(axis=1)
+        blamed = [np.full(len(X), np.nan), *np.full((2, len(X)), -1)]
+        if has_readings.any():
+            judged = self._judge(X if has_readings.all() else _rows(X, has_readings), blame=True)
+            for whole, part in zip(blamed, self._blamed(judged), strict=False):
+                whole[has_readings] = part
+        model, (scores, views, columns) = self.model_, blamed
+        if not isinstance(model, RowModel):  # It knows views, but no sensors and no values.
+            evidence = Evidence.blank(len(self.views_), views, lambda rows: np.empty((2, 1, 0)))
+            add_strange_runs(evidence, scores, history)
+            finder.add(evidence)
+            return [(scores, views)]
+        table, in_table = model.layout.table(X, empty_rows=True), np.zeros(model.n_columns, int)
+        in_table[model.layout.columns] = np.arange(table.shape[1])
+        for part in chunks(len(table), table.shape[1] // 4):
+            values = partial(model.readings_and_expected, table[part])
+            evidence = Evidence.blank(table.shape[1], in_table[columns[part]], values)
+            add_strange_runs(evidence, scores[part], history)
+            if model.ranges:
+                evidence.add_gross(model.layout.excess(table[part], model.ranges).T, history)
+            finder.add(evidence)
+        return [(scores, views, columns)]
+
+    def _incident_table(self, finder: Finder, names: pd.Index) -> pd.DataFrame:
+        if hasattr(self.model_, "layout"):
+            positions = self.model_.layout.columns.tolist()
+            return incident_table(finder.descriptions(), self.views_, positions, names[positions])
+        firsts = [int(columns[0]) for columns in self.views_.columns]
+        return incident_table(finder.descriptions(), self.views_, firsts, [None] * len(firsts))
+
+    def _blamed(self, verdict: Verdict) -> Blamed:
         assert verdict.by_view is not None
         views = np.nan_to_num(verdict.by_view, nan=-np.inf).argmax(axis=1)
         if verdict.by_column is None:
@@ -365,8 +507,8 @@ class Detector(OutlierMixin, Estimator):
             "score": scores,
             "p_value": self._p_values(scores),
             "alarm": scores < self.offset_,
-            "blame": pd.Series(self.views_.names).array.take(views),
-            "sensor": None if columns is None else self._column_names(X).take(columns).array,
+            "blame": _named(pd.Index(self.views_.names), views),
+            "sensor": None if columns is None else _named(self._column_names(X), columns),
         }
         return pd.DataFrame(table, _index(X))
 
@@ -383,6 +525,15 @@ class Detector(OutlierMixin, Estimator):
 
 def _index(X: Any) -> pd.Index | None:
     return X.index if isinstance(X, pd.DataFrame) else None
+
+
+def _rows(X: Any, rows: slice | np.ndarray) -> Any:
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def _named(names: pd.Index, positions: np.ndarray) -> Any:
+    """The position -1, of a row that was not judged, gives a missing value."""
+    return names.array.take(positions, allow_fill=True)
 
 
 def count_empty_cells(table: np.ndarray, layout: Layout) -> int:

@@ -10,6 +10,8 @@ import pandas as pd
 from commonspace.core.caching import Caching
 from commonspace.core.stored import Integers, Key
 from commonspace.core.views import Views, split
+from commonspace.detection.ranges import Ranges
+from commonspace.detection.sample import Sample
 
 MOST_CATEGORIES = 100
 UNSEEN = -1.0
@@ -97,8 +99,30 @@ class Layout(Caching):
         whole = Views((0,), (self.columns,))
         return split(X, whole, scattered_nan=True, empty_rows=empty_rows).arrays[0]
 
+    def excess(self, table: np.ndarray, ranges: Ranges) -> np.ndarray:
+        """`Ranges.excess` for the table's sensors. A category never seen is as good as gross."""
+        values, codes = np.hsplit(table, [len(self.sensors)])
+        return np.hstack([ranges.excess(values), np.where(codes == UNSEEN, 2.0, 0)])
+
     def in_columns_of_X(self, values: np.ndarray, n_columns: int) -> np.ndarray:
         """Undo `table`'s order. Columns that `values` lack, and those in no view, are NaN."""
         placed = np.full((len(values), n_columns), np.nan)
         placed[:, self.columns[: values.shape[1]]] = values
         return placed
+
+
+class HasLayout:
+    """What the commands ask of either kind of model, to read a file as it needs."""
+
+    layout: Layout
+    sample: Sample
+
+    @property
+    def categories(self) -> dict[int, list[str]]:
+        """The known values of each categorical column, by its position in `X`."""
+        return dict(zip(self.layout.categorical.tolist(), self.layout.categories, strict=True))
+
+    def typical_values(self) -> dict[int, float]:
+        """Each sensor's usual reading, by its position in `X`."""
+        medians = np.nanmedian(self.sample.table[:, : len(self.layout.sensors)], axis=0)
+        return dict(zip(self.layout.sensors.tolist(), medians, strict=True))

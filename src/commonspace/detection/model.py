@@ -11,10 +11,11 @@ from commonspace.core.rows import chunks
 from commonspace.core.stored import Integers, Key
 from commonspace.core.threads import side_by_side
 from commonspace.detection.calibration import Calibration, Rules, Tail, Terms
-from commonspace.detection.layout import UNSEEN, Layout
+from commonspace.detection.layout import UNSEEN, HasLayout, Layout
 from commonspace.detection.memory import Queries
 from commonspace.detection.order import folds
 from commonspace.detection.patterns import COMPLETE, Pattern, Patterns
+from commonspace.detection.ranges import Ranges
 from commonspace.detection.sample import Sample
 from commonspace.detection.scaling import Scaling
 from commonspace.detection.terms import RowTerms
@@ -26,7 +27,7 @@ _FEW_ROWS = range(20, 200)
 
 
 @dataclass(frozen=True)
-class RowModel(Caching):
+class RowModel(HasLayout, Caching):
     layout: Annotated[Layout, Key("layout")]
     n_columns: Annotated[int, Key("n_columns")]  # of X
     sample: Annotated[Sample, Key("sample")]
@@ -37,6 +38,8 @@ class RowModel(Caching):
     patterns: Annotated[Patterns, Key("patterns")]
     # How the scores of rows in real folds compare, if those were needed.
     correction: Annotated[Tail | None, Key("correction")] = None
+    # None while the model is being checked on folds, and if it was saved by commonspace 0.3.
+    ranges: Annotated[Ranges | None, Key("ranges")] = None
     # The strangeness that a moved constant or an unseen category adds.
     penalty: Annotated[float, Key("penalty")] = 100.0
     # From this many deviations on, a reading has no say in what the others should be.
@@ -95,16 +98,6 @@ class RowModel(Caching):
     @property
     def least_p_value(self) -> float:
         return 1 / (len(self.used) + 1)
-
-    @property
-    def categories(self) -> dict[int, list[str]]:
-        """The known values of each categorical column, by its position in `X`."""
-        return dict(zip(self.layout.categorical.tolist(), self.layout.categories, strict=True))
-
-    def typical_values(self) -> dict[int, float]:
-        """Each sensor's usual reading, by its position in `X`."""
-        medians = np.nanmedian(self.sample.table[:, : len(self.layout.sensors)], axis=0)
-        return dict(zip(self.layout.sensors.tolist(), medians, strict=True))
 
     @cached_property
     def _own_rows(self) -> Queries:
@@ -165,7 +158,11 @@ class RowModel(Caching):
         ]
         _each(judge_rows, jobs)
         if self.correction:
-            return replace(verdict, scores=self.correction.log_p(-verdict.scores))
+            verdict = replace(verdict, scores=self.correction.log_p(-verdict.scores))
+        if self.ranges:
+            for part in chunks(*table.shape):
+                excess = self.layout.excess(table[part], self.ranges)
+                verdict.of_rows(part).overrule(excess, self.layout, self.least_p_value)
         return verdict
 
     def column_blame(self, terms: Terms, table: np.ndarray, broken: np.ndarray) -> np.ndarray:
@@ -201,7 +198,15 @@ class RowModel(Caching):
 
     def expected(self, X: Any) -> np.ndarray:
         """Each sensor's value by the row's other readings, less one that is clearly at fault."""
-        table, n_sensors = self.layout.table(X), len(self.layout.sensors)
+        return self.layout.in_columns_of_X(self._expected(self.layout.table(X)), self.n_columns)
+
+    def readings_and_expected(
+        self, table: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return table[rows, : len(self.layout.sensors)], self._expected(table[rows])
+
+    def _expected(self, table: np.ndarray) -> np.ndarray:
+        n_sensors = len(self.layout.sensors)
 
         def expect(part: slice) -> np.ndarray:
             rows = self.queries(table[part])
@@ -214,7 +219,7 @@ class RowModel(Caching):
             return self.scaling.inverse(self.terms.expected(rows, suspects), rows.modes)
 
         parts = _each(expect, list(chunks(len(table), max(64, n_sensors // 8))))
-        return self.layout.in_columns_of_X(np.vstack(parts), self.n_columns)
+        return np.vstack(parts)
 
 
 def _left_out(scaling: Scaling, rows: Sample) -> Queries:

@@ -17,6 +17,7 @@ _LEAST_GROWTH = 0.05
 _LEAP = 6.0  # typical steps
 _DRIFT = 4.5  # typical steps, over a third of the rows
 _LONGEST_LAG = 16  # parts of the rows
+_CLEAR_CORRELATION = 4.5  # standard errors
 
 
 def _steps(rows: np.ndarray, lag: int) -> np.ndarray:
@@ -74,3 +75,12 @@ def folds(positions: np.ndarray, reach: int) -> Iterator[tuple[np.ndarray, np.nd
     for run in np.array_split(np.sort(positions), _FOLDS):
         held = (run[0] <= positions) & (positions <= run[-1])
         yield (positions < run[0] - reach) | (positions > run[-1] + reach), held
+
+
+def shows_order(scaled: np.ndarray) -> bool:
+    """Whether any column's being above its median correlates with the same in the next row."""
+    values = np.nan_to_num(scaled)
+    signs = np.sign(values - np.median(values, axis=0))
+    products = (signs[1:] - signs.mean(axis=0)) * (signs[:-1] - signs.mean(axis=0))
+    errors = np.sqrt((products**2).sum(axis=0)) + 1e-9
+    return bool((np.abs(products.sum(axis=0)) > _CLEAR_CORRELATION * errors).any())

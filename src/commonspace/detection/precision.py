@@ -30,6 +30,7 @@ class Weighed:
     deviations: np.ndarray  # (rows, columns) NaN where missing
     # (rows, columns) what the other columns imply for each residual, the missing ones too
     implied: np.ndarray
+    variances: np.ndarray  # (rows, columns) of the present residuals around what is implied
 
 
 def say_of(rows: np.ndarray) -> np.ndarray:
@@ -78,6 +79,15 @@ class Precision(Caching):
     def _times(self, rows: np.ndarray) -> np.ndarray:
         return (rows - rows @ self._whitened.T @ self._whitened) / self.ridge
 
+    @property
+    def variances(self) -> np.ndarray:
+        """Each column's variance around what all the others imply."""
+        return 1 / self._diagonal
+
+    def residual_weights(self, count: int) -> np.ndarray:
+        """The matrix that turns a whole row into its first columns' distances from the implied."""
+        return self._times(np.eye(count, self.factor.shape[1])) / self._diagonal[:count, None]
+
     def weigh(self, residuals: np.ndarray, says: np.ndarray | None = None) -> Weighed:
         """`says` are those that training rows had in the fit, and leave them out of it."""
         missing = np.isnan(residuals)
@@ -96,7 +106,8 @@ class Precision(Caching):
         deviations, n_present = pulls / np.sqrt(diagonal), filled.shape[1] - missing.sum(axis=1)
         deviations[missing] = np.nan
         shape = squares / np.where(n_present > 0, n_present, np.nan)
-        return Weighed(shape, deviations, completed - pulls / diagonal)
+        variances = np.broadcast_to(1 / diagonal, filled.shape)
+        return Weighed(shape, deviations, completed - pulls / diagonal, variances)
 
     def _integrate_out(
         self, missing: np.ndarray, pulls: np.ndarray, diagonal: np.ndarray, completed: np.ndarray

@@ -5,6 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from commonspace.detection.layout import Layout
+
+_CERTAIN_BLAME = 100.0
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -31,3 +35,20 @@ class Verdict:
         self.scores[rows] = part.scores
         if self.by_view is not None and self.by_column is not None:
             self.by_view[rows], self.by_column[rows] = part.by_view, part.by_column
+
+    def overrule(self, strengths: np.ndarray, layout: Layout, least_p_value: float) -> None:
+        """Make the rows alarm at any rate where a cell's strength is above 1, and blame that cell.
+
+        `strengths` has the shape of the layout's table.
+        """
+        rows = np.flatnonzero((strengths > 1).any(axis=1))
+        if not len(rows):
+            return
+        sizes = np.where(strengths[rows] > 1, np.log1p(strengths[rows]), 0)
+        self.scores[rows] = np.fmin(self.scores[rows], np.log10(least_p_value)) - sizes.max(axis=1)
+        if self.by_view is not None and self.by_column is not None:
+            blame = layout.in_columns_of_X(sizes, self.by_column.shape[1])
+            worst = [np.fmax.reduce(blame[:, columns], axis=1) for columns in layout.views.columns]
+            for known, added in (self.by_column, blame), (self.by_view, np.column_stack(worst)):
+                highest = np.fmax.reduce(known[rows], axis=1, keepdims=True, initial=0)
+                known[rows] = np.where(added > 0, highest + _CERTAIN_BLAME + added, known[rows])

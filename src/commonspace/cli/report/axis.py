@@ -7,7 +7,7 @@ import numpy as np
 
 from commonspace.cli.report.wording import counted
 from commonspace.cli.scored import Scored
-from commonspace.detection.series.history import restarts, usual_step
+from commonspace.detection.timing import Pace
 
 _DAY = 86_400_000  # milliseconds
 _HOUR = _DAY // 24
@@ -37,8 +37,9 @@ class Axis:
                 kind = "time of day"
             else:
                 kind, title, places = "number", f"{title} (hours)", places / _HOUR
-        step = usual_step(places) or 1.0
-        return cls(kind, title, places, step, np.flatnonzero(restarts(len(places), places, step)))
+        pace = Pace.fit(places)
+        gaps = np.flatnonzero(pace.is_gap(len(places), places))
+        return cls(kind, title, places, pace.step or 1.0, gaps)
 
     @classmethod
     def _without_gaps(cls, title: str, numbers: np.ndarray) -> Self:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from commonspace.cli.report.wording import counted
 from commonspace.cli.scored import Scored
-from commonspace.detection.monitor import Monitor
 
 _RATE_TOLERANCE = 1.5  # The rate is itself estimated, from the training rows.
 _STANDARD_ERRORS = 3
-_BY_CHANCE = 0.01
 _BEYOND_CHANCE = 1e-4  # Far smaller, as scores below the least p-value are extrapolated.
 
 
@@ -18,14 +16,6 @@ class Health:
     level: str  # "healthy", "doubtful" or "faulty"
     headline: str
     alarms: str
-
-
-def _could_be_chance(scored: Scored) -> bool:
-    """An incident's p-value holds for the training's length, and a longer file has more tries."""
-    if not isinstance(scored.detector, Monitor):
-        return False
-    tries = len(scored.table) / len(scored.detector.series_.sample.table)
-    return bool(tries > 1 and scored.incidents["p_value"].min() * tries > _BY_CHANCE)
 
 
 def health_of(scored: Scored, has_dead_sensor: bool = False) -> Health:
@@ -39,10 +29,7 @@ def health_of(scored: Scored, has_dead_sensor: bool = False) -> Health:
     has_too_many = n_alarms > _RATE_TOLERANCE * usual + _STANDARD_ERRORS * math.sqrt(usual)
     n_extreme = int((scores["score"] < math.log10(_BEYOND_CHANCE / n_judged)).sum())
     if n_incidents := len(scored.incidents):
-        if has_too_many or n_extreme or not _could_be_chance(scored):
-            return Health("faulty", f"{counted(n_incidents, 'incident')}.", alarms)
-        weak = counted(n_incidents, "weak incident")
-        return Health("healthy", f"Looks healthy: {weak}, as chance gives in so many rows.", alarms)
+        return Health("faulty", f"{counted(n_incidents, 'incident')}.", alarms)
     if has_dead_sensor:
         return Health("doubtful", "No incident, but a sensor stopped giving readings.", alarms)
     if has_too_many:

@@ -11,7 +11,7 @@ from commonspace.cli.report.axis import Axis
 from commonspace.cli.report.wording import subject_of
 from commonspace.cli.scored import Scored
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.series.history import restarts, usual_step
+from commonspace.detection.timing import Pace
 from commonspace.reporting.render import COLOURS
 
 MOST_MARKS = 2000  # of each kind
@@ -68,7 +68,7 @@ def _states(scored: Scored) -> str:
 def _silences(scored: Scored) -> list[Mark]:
     """A Monitor reports them. For any other detector, they are the gaps in a sensor's readings."""
     if isinstance(scored.detector, Monitor):
-        silent = scored.incidents[scored.incidents["kind"] != "deviation"]
+        silent = scored.incidents[scored.incidents["kind"].isin(["frozen", "dead", "outage"])]
         return [Mark(i.first, i.last, f"{i.sensor}: {i.kind}") for i in silent.itertuples()]
     marks = []
     for column in np.unique(np.concatenate(scored.detector.views_.columns)):
@@ -76,7 +76,9 @@ def _silences(scored: Scored) -> list[Mark]:
         if cells.hasnans:
             read = np.flatnonzero(cells.notna())
             ends = np.concatenate([[-1], read, [len(cells)]])
-            after = np.flatnonzero(restarts(len(ends), ends, usual_step(read) or 1))
+            after = np.flatnonzero(
+                Pace.fit(read if len(read) > 1 else np.arange(2)).is_gap(len(ends), ends)
+            )
             after = after[ends[after] - ends[after - 1] > _LEAST_DEAD]
             runs = zip((ends[after - 1] + 1).tolist(), (ends[after] - 1).tolist(), strict=True)
             marks += [Mark(first, last, f"{cells.name}: dead") for first, last in runs]

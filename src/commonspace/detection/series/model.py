@@ -1,180 +1,258 @@
-"""The model of a series. It takes its layout, scales and explanations from that of the rows."""
+"""The model of a time series: what it learns from normal rows, and what it makes of new ones."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
 
-from commonspace.core.rows import chunks
 from commonspace.core.stored import Key
 from commonspace.core.threads import one_ahead, side_by_side
-from commonspace.detection.calibration import Calibration, Rules, Terms
-from commonspace.detection.model import RowModel
+from commonspace.detection.calibration import Rules, Tail
+from commonspace.detection.history import History
+from commonspace.detection.incidents.evidence import Cause, Evidence, Level
+from commonspace.detection.layout import HasLayout, Layout
+from commonspace.detection.ranges import Ranges
 from commonspace.detection.sample import Sample
-from commonspace.detection.series.accumulation import Accumulation
-from commonspace.detection.series.evidence import Evidence
-from commonspace.detection.series.forecast import Forecast, Levels
-from commonspace.detection.series.history import History, stretches
-from commonspace.detection.series.shifts import Shifts
+from commonspace.detection.series.channels import KINDS, Channel, window_ends
+from commonspace.detection.series.expectation import Expectation
+from commonspace.detection.series.regression import Regression
+from commonspace.detection.series.signals import Signals, compressed
 from commonspace.detection.series.silence import Silence
+from commonspace.detection.series.stays import Stays
+from commonspace.detection.timing import Pace
+from commonspace.detection.series.totals import Totals
+from commonspace.detection.series.windows import SHORT, Distances, add_coincidences, add_windows
 from commonspace.detection.verdict import Verdict
 
-KEPT_ROWS, BLOCK = 50_000, 2_000
-_NEARLY_THE_MEAN = 0.1  # as the sharpness of the soft maximum
-_CLEAR_CORRELATION = 4.5  # standard errors
-_SLOW = 0.35  # A sensor whose residuals are a smaller share of its deviation has no sure level.
-_CLEAR, _ALONE = 2.0, 0.9  # a culprit's least excess of squared deviation, and share of the whole
-_PAST = 0.6  # of the training rows are fitted on, to see how much stranger the rest look
-_LEAST_PAST = 60  # rows
-_MOST_DRIFT, _SHORT_TRAINING = 2.0, 400  # The limit falls with the root of any more rows.
+_THRESHOLD = 2.15  # for one sensor and 2,000 training rows
+_CHUNK_CELLS, _LEAST_CHUNK_ROWS = 160_000, 1024
+_CLEARLY = 2.0  # times the threshold, at which short windows make a row alarm at any rate
+_SUSPICIOUS = 3.0  # deviations, at which a view's blame is 0
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What the series model makes of some consecutive rows."""
+    """What the model makes of some consecutive rows."""
 
-    strangeness: np.ndarray  # (rows,)
-    blame: np.ndarray  # (rows, columns of the table)
-    deviations: np.ndarray  # (rows, sensors) signed, and of that row alone
-    silent: dict[str, np.ndarray]  # see `Silence`
+    verdict: Verdict
+    evidence: Evidence
+    distances: list[Distances]
+    certain: np.ndarray  # (columns, rows) above 1 for the cells that are gross or silent, else 0
+    expected: np.ndarray  # (rows, sensors) NaN unless they were asked for
+
+
+def in_order(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """A model's kept rows in time order, and their `Pace.elapsed`."""
+    ordered = sample.take(np.argsort(sample.positions))
+    follows = np.diff(ordered.positions, prepend=-2) == 1
+    return ordered.table[:, :-1], ordered.table[:, -1] * follows
+
+
+def _ages(elapsed: np.ndarray, history: History) -> np.ndarray:
+    """How many rows lie between each row and the last restart."""
+    return history.run_lengths("ages", elapsed[None] > 0)[0]
+
+
+def _residual_sizes(distances: list[Distances]) -> np.ndarray:
+    """(sensors, rows): the mean size of the residual's short windows, on a log scale.
+
+    Where a window has no distance, the usual one stands in, which keeps the rate of alarms.
+    """
+    sizes = []
+    for one in distances:
+        if one.channel.kind == "residual" and one.channel.length <= SHORT:
+            ratios = one.values[:, one.latest] / one.channel.medians[:, None]
+            sizes.append(np.log1p(np.where(np.isnan(ratios) | (one.latest < 0), 1, ratios)))
+    return np.asarray(np.mean(sizes, axis=0))
+
+
+def _strangeness(sizes: np.ndarray) -> np.ndarray:
+    """A mean over the sensors in which the largest count most.
+
+    The factor puts it on the scale on which `Tail` tells which training rows look faulty.
+    """
+    return np.asarray(np.sqrt(np.sqrt(np.mean(np.square(sizes**2), axis=0))) * 10)
 
 
 @dataclass(frozen=True)
-class SeriesModel:
-    sample: Annotated[Sample, Key("sample")]  # blocks of the table, with a last column for restarts
-    step: Annotated[float | None, Key("step")]  # the seconds between rows, if they had times
-    has_order: Annotated[bool, Key("has_order")]  # whether a row tells anything of the next
-    levels: Annotated[Levels, Key("levels")]
-    forecast: Annotated[Forecast, Key("forecast")]
-    evidence: Annotated[Evidence, Key("evidence")]
+class SeriesModel(HasLayout):
+    layout: Annotated[Layout, Key("layout")]
+    n_columns: Annotated[int, Key("n_columns")]  # of X
+    # Blocks of the training table, with `Pace.elapsed` as a last column.
+    sample: Annotated[Sample, Key("sample")]
+    pace: Annotated[Pace, Key("pace")]
+    totals: Annotated[Totals, Key("totals")]
+    ranges: Annotated[Ranges, Key("ranges")]  # of the readings, and of the totals' increments
     silence: Annotated[Silence, Key("silence")]
-    calibration: Annotated[Calibration, Key("calibration")]
-    accumulation: Annotated[Accumulation, Key("accumulation")]
-    shifts: Annotated[Shifts, Key("shifts")]
-    # How much stranger later rows look than held-out ones, on a machine that has not settled.
-    drift: Annotated[float, Key("drift")] = 0.0
+    stays: Annotated[Stays, Key("stays")]
+    signals: Annotated[Signals, Key("signals")]
+    regression: Annotated[Regression, Key("regression")]
+    channels: Annotated[list[Channel], Key("channels")]
+    threshold: Annotated[float, Key("threshold")]  # of the windows' evidence, for an alert
+    tail: Annotated[Tail, Key("tail")]  # of the rows' strangeness
+    expectation: Annotated[Expectation, Key("expectation")]
 
     @classmethod
-    def fit(cls, rows: RowModel, sample: Sample, step: float | None) -> Self:
-        """Folds have training rows on both sides, so drift is measured by looking ahead."""
-        n_rows = len(sample.table)
-        cut = int(_PAST * n_rows)
-        if cut < _LEAST_PAST:
-            return cls._fit(rows, sample, step)
-        past = sample.take(np.argsort(sample.positions)[:cut])
-        model, earlier = side_by_side(lambda own: cls._fit(rows, own, step), [sample, past])
-        table, parts = _in_order(sample)
-        ahead = np.concatenate(
-            [
-                found.strangeness
-                for part in parts
-                for _, found in earlier.examine(rows, table[part], History())
-            ]
-        )
-        drift = np.median(np.nan_to_num(ahead[cut:])) - np.median(model.calibration.tail.normal)
-        limit = _MOST_DRIFT * min(1, math.sqrt(_SHORT_TRAINING / n_rows))
-        return replace(model, drift=float(np.clip(drift, 0, limit)))
+    def fit(
+        cls,
+        layout: Layout,
+        n_columns: int,
+        sample: Sample,
+        pace: Pace,
+        added: tuple[np.ndarray, np.ndarray],
+        earlier: "SeriesModel | None",
+    ) -> tuple[Self, np.ndarray]:
+        """The model, and the positions of the training rows that look faulty.
 
-    @classmethod
-    def _fit(cls, rows: RowModel, sample: Sample, step: float | None) -> Self:
-        table, parts = _in_order(sample)
-        scaled = rows.queries(table).values
-        model = Levels.fit(scaled, parts, rows.terms.gaps)
-        levels = np.vstack([model(scaled[part], History()) for part in parts])
-        forecast, residuals = Forecast.fit(levels, parts)
-        evidence, own, deviations = Evidence.fit(residuals, parts)
-        terms = Terms(own, [], np.zeros(len(own)), residuals)
-        calibration = Calibration.fit(terms, np.ones(own.shape[1]), Rules(_NEARLY_THE_MEAN))
-        slow = np.flatnonzero(forecast.scales < _SLOW)
-        unsteady = np.append(model.wandering, slow)
-        return cls(
+        The ranges cover more than the `sample`: also the table that was `added` last, with its
+        `Pace.elapsed`, and all that the `earlier` model saw.
+        """
+        n_sensors, groups = len(layout.sensors), layout.sensor_groups
+        table, elapsed = in_order(sample)
+        raw, codes = np.hsplit(table, [n_sensors])
+        readings = np.ascontiguousarray(Ranges.fit(raw, groups).without_fill_values(raw).T)
+        totals = Totals.fit(readings, elapsed)
+        values = totals(readings, elapsed, History())
+        everything = values
+        if sample.n_seen > len(table):
+            everything = np.hstack([values, totals(added[0][:, :n_sensors].T, added[1], History())])
+        ranges = Ranges.fit(everything.T, groups)
+        if earlier and np.array_equal(earlier.totals.sensors, totals.sensors):
+            ranges = ranges.including(earlier.ranges)
+        values = ranges.without_fill_values(values.T).T
+
+        signals, ages = Signals.fit(values, codes, layout), _ages(elapsed, History())
+        scaled = signals.scaled(values, codes, History())[0]
+        regression, residuals = Regression.fit(scaled, ages)
+        inputs = {"residual": compressed(residuals)}
+        inputs["summary"] = inputs["shape"] = compressed(scaled)
+        if len(signals.varying):
+            inputs["machine"] = signals.machine(scaled)
+
+        def fit_channel(job: tuple[str, int]) -> Distances:
+            kind, length = job
+            channel, distances = Channel.fit(kind, length, inputs[kind], ages, sample.seed)
+            return Distances.of(
+                channel, window_ends(length, 0, len(ages)), distances, ages, History()
+            )
+
+        # A length needs four windows side by side, and stretches that are long enough.
+        jobs = [
+            (kind, length)
+            for kind in inputs
+            for length in KINDS[kind].lengths
+            if length == 1 or (4 * length <= len(ages) <= 4 * np.sum(ages >= length - 1))
+        ]
+        held_out = side_by_side(fit_channel, jobs)
+        strangeness = _strangeness(_residual_sizes(held_out))
+        tail = Tail.fit(strangeness, Rules())
+        is_faulty = (strangeness > tail.fence) | (np.isnan(readings.T) > np.isnan(raw)).any(axis=1)
+        model = cls(
+            layout,
+            n_columns,
             sample,
-            step,
-            shows_order(scaled),
-            model,
-            forecast,
-            evidence,
-            Silence.fit(table[:, : scaled.shape[1]], parts),
-            calibration,
-            Accumulation.fit(calibration.combination(terms), parts),
-            Shifts.fit(deviations, unsteady),
+            pace,
+            totals,
+            ranges,
+            Silence.fit(np.ascontiguousarray(raw.T)),
+            Stays.fit(values, ranges),
+            signals,
+            regression,
+            [distances.channel for distances in held_out],
+            # More sensors give chance more tries, and fewer rows show less of what is normal.
+            _THRESHOLD * (n_sensors * 2000 / len(table)) ** 0.1,
+            tail,
+            Expectation.fit(scaled),
         )
+        return model, np.sort(sample.positions)[is_faulty]
+
+    @property
+    def least_p_value(self) -> float:
+        return 1 / (len(self.tail.normal) + 1)
+
+    @property
+    def longest(self) -> int:
+        return max(channel.length for channel in self.channels)
 
     def examine(
-        self, rows: RowModel, table: np.ndarray, history: History
-    ) -> Iterator[tuple[slice, Findings]]:
+        self, table: np.ndarray, elapsed: np.ndarray, history: History, expect: bool
+    ) -> Iterator[Findings]:
         """Go through rows that follow those in the `history`, in chunks, and add them to it."""
-        parts = list(chunks(len(table), table.shape[1]))
-        findings = ((part, self._examine(rows, table[part], history)) for part in parts)
+        size = max(_CHUNK_CELLS // table.shape[1], _LEAST_CHUNK_ROWS)
+        parts = [slice(start, start + size) for start in range(0, len(table), size)]
+        findings = (self._examine(table[part], elapsed[part], history, expect) for part in parts)
         return one_ahead(findings) if len(parts) > 1 else findings
 
-    def _examine(self, rows: RowModel, table: np.ndarray, history: History) -> Findings:
-        scaled = rows.queries(table).values
-        silent = self.silence(table[:, : scaled.shape[1]], history)
-        scaled[silent["frozen"] > 0] = np.nan
-        residuals = self.forecast(self.levels(scaled, history), history)
-        whole, blame, deviations = self.evidence(residuals, history)
-        depths, broken = rows.terms.gaps.depths(scaled), rows.broken(table)
-        depths[:, self.levels.wandering] = 0
-        terms = Terms(whole, [], depths.max(axis=1), np.maximum(blame, depths))
-        strangeness = self.calibration.combination(terms) + rows.penalty * broken.any(axis=1)
-        return Findings(strangeness, rows.column_blame(terms, table, broken), deviations, silent)
+    def _examine(
+        self, table: np.ndarray, elapsed: np.ndarray, history: History, expect: bool
+    ) -> Findings:
+        n_sensors, ages = len(self.layout.sensors), _ages(elapsed, history)
+        readings, codes = np.ascontiguousarray(table[:, :n_sensors].T), table[:, n_sensors:]
+        frozen, dead = self.silence(readings, history)
+        values = self.totals(readings, elapsed, history)
+        excess = self.layout.excess(np.hstack([values.T, codes]), self.ranges).T.copy()
+        is_silent, is_gross = (frozen > 0) | (dead > 0), excess[:n_sensors] > 1
+        scaled, modes = self.signals.scaled(values, codes, history)
+        scaled[is_silent] = np.nan
+        # A gross reading would spoil the residuals of all the other sensors.
+        residuals = self.regression(np.where(is_gross, np.nan, scaled), ages, history)
+        distances = self._distances(scaled, residuals, ages, history)
 
-    def judge(self, rows: RowModel, table: np.ndarray, found: Findings, blame: bool) -> Verdict:
-        """Where training showed no order, the row model judges, but for silent sensors."""
-        layout = rows.layout
-        if not self.has_order:
-            verdict = rows.judge_table(table, blame)
-        else:
-            scores = self.calibration.tail.log_p(found.strangeness - self.drift)
-            by_view = by_column = None
-            if blame:
-                worst = [np.fmax.reduce(found.blame[:, own], axis=1) for own in layout.members]
-                by_view = np.column_stack(worst) - rows.suspicious
-                by_column = layout.in_columns_of_X(found.blame, rows.n_columns)
-            verdict = Verdict(scores, by_view, by_column)
-        if any(lengths.any() for lengths in found.silent.values()):
-            is_silent = np.any(list(found.silent.values()), axis=0)
-            cells = layout.in_columns_of_X(is_silent, rows.n_columns) > 0
-            verdict.scores[cells.any(axis=1)] -= rows.penalty
-            if verdict.by_view is not None and verdict.by_column is not None:
-                views = np.column_stack([cells[:, own].any(axis=1) for own in layout.views.columns])
-                verdict.by_column[cells] = verdict.by_view[views] = rows.penalty
-        return verdict
+        suspects = np.fmax(np.abs(scaled), 0).argmax(axis=0)
+        expected = np.full(readings.T.shape, np.nan)
+        evidence = Evidence.blank(
+            table.shape[1], suspects, lambda rows: (readings.T[rows], expected[rows])
+        )
+        strengths = add_windows(evidence, distances, self.threshold, history)
+        add_coincidences(evidence, distances)
+        evidence.add_lasting(self.stays(excess[:n_sensors], history), Cause.MODEL)
+        evidence.add_gross(excess, history)
+        evidence.add_lasting(frozen, Cause.FROZEN)
+        evidence.add_lasting(dead, Cause.DEAD)
 
-    def lone_culprit(self, rows: RowModel, table: np.ndarray, lead: int) -> int | None:
-        """The sensor that alone breaks the relations in the rows after the `lead`, if one does.
+        certain = np.where(excess > 1, excess, 0)
+        certain[:n_sensors][is_silent & ~is_gross] = 2
+        verdict = self._verdict(_residual_sizes(distances), np.isnan(table))
+        strengths /= _CLEARLY
+        # A cell that is surely faulty outranks any that only its windows point to.
+        strengths = np.where(certain > 0, certain + strengths.max(axis=0), strengths)
+        verdict.overrule(strengths.T, self.layout, self.least_p_value)
+        if expect:
+            is_off = evidence.levels[:n_sensors] > Level.CALM
+            strongest = evidence.strengths[:n_sensors].max(axis=0).clip(1)
+            is_suspect = is_gross | (evidence.strengths[:n_sensors] >= strongest)
+            implied = self.expectation(scaled, is_suspect, is_off, history)
+            usual = self.signals.scaling.inverse(implied.T, modes)
+            usual = np.fmin(np.fmax(usual, self.ranges.low), self.ranges.high)
+            expected[:] = self.totals.restored(usual.T, readings, elapsed, is_off, history).T
+        history.n_rows += len(table)
+        return Findings(verdict, evidence, distances, certain, expected)
 
-        Its false readings spoil the forecasts of other sensors, which would get the blame.
-        """
-        levels = self.levels(rows.queries(table).values, History())[lead:]
-        weighed, counts = self.forecast.relations.weigh(levels), np.isfinite(levels).sum(axis=1)
-        by_sensor = np.nansum(weighed.deviations**2 - 1, axis=0) / len(levels)
-        in_all = np.nansum((weighed.shape - 1) * counts) / len(levels)
-        return int(by_sensor.argmax()) if by_sensor.max() > max(_CLEAR, _ALONE * in_all) else None
+    def _distances(
+        self, scaled: np.ndarray, residuals: np.ndarray, ages: np.ndarray, history: History
+    ) -> list[Distances]:
+        lead = self.longest - 1
+        inputs = {"residual": history.with_earlier("residuals", compressed(residuals), lead)}
+        inputs["summary"] = inputs["shape"] = history.with_earlier(
+            "scaled", compressed(scaled), lead
+        )
+        if len(self.signals.varying):
+            inputs["machine"] = history.with_earlier("machine", self.signals.machine(scaled), lead)
+        found = []
+        for channel in self.channels:
+            ends = window_ends(channel.length, history.n_rows, len(ages))
+            values = channel.distances(inputs[channel.kind], ends + lead, ages[ends])
+            found.append(Distances.of(channel, ends, values, ages, history))
+        return found
 
-    def expected(self, rows: RowModel, table: np.ndarray, suspects: np.ndarray) -> np.ndarray:
-        """Each sensor's value in one stretch, by the other readings less the `suspects`."""
-        queries = rows.queries(table)
-        scaled = np.where(suspects, np.nan, queries.values)
-        origins = self.levels.origins(scaled, History())
-        implied = self.forecast.relations.weigh((scaled - origins) / self.levels.deviations).implied
-        return rows.scaling.inverse(origins + implied * self.levels.deviations, queries.modes)
-
-
-def _in_order(sample: Sample) -> tuple[np.ndarray, list[slice]]:
-    """The kept rows in time order, and their unbroken stretches."""
-    ordered = sample.take(np.argsort(sample.positions))
-    starts = (ordered.table[:, -1] > 0) | (np.diff(ordered.positions, prepend=0) > 1)
-    return ordered.table[:, :-1], stretches(starts)
-
-
-def shows_order(scaled: np.ndarray) -> bool:
-    """Whether any column's being above its median correlates with the same in the next row."""
-    values = np.nan_to_num(scaled)
-    signs = np.sign(values - np.median(values, axis=0))
-    products = (signs[1:] - signs.mean(axis=0)) * (signs[:-1] - signs.mean(axis=0))
-    errors = np.sqrt((products**2).sum(axis=0)) + 1e-9
-    return bool((np.abs(products.sum(axis=0)) > _CLEAR_CORRELATION * errors).any())
+    def _verdict(self, sizes: np.ndarray, is_empty: np.ndarray) -> Verdict:
+        blame = np.zeros(is_empty.shape)
+        blame[:, : len(sizes)] = np.expm1(sizes.T)
+        blame[is_empty] = np.nan
+        worst = [np.fmax.reduce(blame[:, columns], axis=1) for columns in self.layout.members]
+        return Verdict(
+            self.tail.log_p(_strangeness(sizes)),
+            np.column_stack(worst) - _SUSPICIOUS,
+            self.layout.in_columns_of_X(blame, self.n_columns),
+        )

@@ -1,0 +1,186 @@
+"""Episodes, in which one track is off, and the incidents that they make up."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from commonspace.detection.incidents.evidence import MACHINE, Cause, Evidence
+
+CHANCE = 0.01  # of an incident in a normal recording as long as the training data
+_LONGEST_SPIKE = 4  # rows
+_SHORTEST_DRIFT = 64  # rows
+_FLICKER = 16  # rows, for which a window may lose sight of a fault that goes on
+
+
+@dataclass
+class Departures:
+    """How one sensor's readings departed from their expected values during an episode."""
+
+    largest: float = -1.0
+    reading: float = math.nan  # at the largest departure
+    expected: float = math.nan
+    # The weighted sums of the products of 1, the time and the departure with each other.
+    moments: np.ndarray = field(default_factory=lambda: np.zeros((3, 3)))
+
+    def add(
+        self, times: np.ndarray, weights: np.ndarray, readings: np.ndarray, expected: np.ndarray
+    ) -> None:
+        departures = np.nan_to_num(readings - expected).clip(-1e100, 1e100)
+        worst = np.abs(departures).argmax()
+        if abs(departures[worst]) > self.largest:
+            self.largest = abs(departures[worst])
+            self.reading, self.expected = readings[worst], expected[worst]
+        terms = np.array([np.ones(len(times)), times, departures])
+        self.moments += (terms * weights) @ terms.T
+
+    @property
+    def weight(self) -> float:
+        return float(self.moments[0, 0])
+
+    def is_one_sided(self) -> bool:
+        """Whether the mean departure is at least half of the root mean square."""
+        return bool(4 * self.moments[0, 2] ** 2 >= self.weight * self.moments[2, 2])
+
+    def grows_steadily(self) -> bool:
+        """Whether the departure grew with time, and a straight line explains most of it."""
+        means = self.moments[0] / self.weight
+        (_, _, _), (_, time, both), (_, _, departure) = self.moments / self.weight - np.outer(
+            means, means
+        )
+        return bool(both * means[2] > 0 and 2 * both**2 > time * departure)
+
+
+@dataclass(eq=False)
+class Episode:
+    """Rows are counted from the first that the finder saw."""
+
+    track: int
+    start: int
+    began: int  # the row whose evidence began it
+    cause: Cause
+    is_gross: bool = False
+    last_alert: int | None = (
+        None  # the row that raised it, or its last sudden one. A repeat has none.
+    )
+    last_faulty: int = -1  # the last row that the evidence shows to be faulty
+    last_off: int = -1  # the last row with evidence, which long windows give for a while longer
+    current_until: int = -1  # Up to this row, the fault counts as still going on.
+    peak: float = 0.0  # of the strength
+    departures: dict[int, Departures] = field(default_factory=dict)  # by column
+
+    @property
+    def end(self) -> int:
+        return max(self.start, self.last_faulty)
+
+    @property
+    def is_silent(self) -> bool:
+        return self.cause in (Cause.FROZEN, Cause.DEAD)
+
+    def prolong(self, row: int, faulty_row: int, length: int) -> None:
+        """Take in that a window of `length` rows, which ends at `row`, shows the fault."""
+        self.last_off = row
+        if faulty_row >= self.last_faulty:
+            self.last_faulty = faulty_row
+            self.current_until = row if length == 1 else row + max(length // 8, _FLICKER)
+
+    def describe(self, evidence: Evidence, rows: np.ndarray, offset: int) -> None:
+        """Take in the readings at some positions of a chunk that starts at the row `offset`."""
+        strengths = evidence.strengths[self.track, rows].astype(float)
+        self.peak = max(self.peak, strengths.max())
+        # Long windows linger after a fault, so the rows that only they point to count for little.
+        weights = strengths / evidence.lengths[self.track, rows]
+        readings, expected = evidence.values(rows)
+        columns = (
+            evidence.suspects[rows] if self.track == MACHINE else np.full(len(rows), self.track)
+        )
+        for column in np.unique(columns).tolist():
+            at = columns == column
+            values = np.full((2, at.sum()), np.nan)  # A category has no numbers.
+            if column < readings.shape[1]:
+                values = np.array([readings[at, column], expected[at, column]])
+            departures = self.departures.setdefault(column, Departures())
+            departures.add(rows[at] + offset - self.began, weights[at], *values)
+
+
+@dataclass(frozen=True)
+class Description:
+    """An incident as it stands. Columns are those of the model's table, and rows are positions."""
+
+    start: int
+    end: int
+    raised: int
+    p_value: float
+    severity: float
+    column: int
+    others: list[int]
+    reading: float
+    expected: float
+    kind: str
+    episodes: int
+    ongoing: bool
+
+
+@dataclass(eq=False)
+class Incident:
+    raised: int
+    last_joined: int  # the last row at which a further track joined
+    episodes: list[Episode]
+
+    @property
+    def start(self) -> int:
+        return min(episode.start for episode in self.episodes)
+
+    def _columns(self) -> list[int]:
+        """The most to blame first: those that were gross, and then by their weight of evidence.
+
+        The machine's track names only its main suspect, and only if no sensor has an episode.
+        """
+        episodes = [episode for episode in self.episodes if episode.track != MACHINE]
+        weights: dict[int, float] = {}
+        for episode in episodes or self.episodes:
+            for column, departures in episode.departures.items():
+                weights[column] = weights.get(column, 0) + departures.weight
+        gross = {episode.track for episode in episodes if episode.is_gross}
+        columns = sorted(weights, key=lambda column: (column not in gross, -weights[column]))
+        return columns if episodes else columns[:1]
+
+    def _kind(self, episode: Episode, departures: Departures, n_sensors: int) -> str:
+        if episode.is_silent:
+            silent = {other.track for other in self.episodes if other.cause == episode.cause}
+            return "outage" if len(silent) == n_sensors > 1 else episode.cause.name.lower()
+        n_rows = episode.end - episode.start + 1
+        if not episode.is_gross and not departures.is_one_sided():
+            return "pattern"
+        if n_rows <= _LONGEST_SPIKE and episode.start == episode.began and departures.largest:
+            return "spike"
+        if n_rows >= _SHORTEST_DRIFT and departures.grows_steadily():
+            return "drift"
+        return "deviation"
+
+    def description(self, last_row: int, n_sensors: int) -> Description:
+        column, *others = self._columns()
+        leading = [episode for episode in self.episodes if episode.track == column]
+        leading = leading or [episode for episode in self.episodes if episode.track == MACHINE]
+        worst = max(
+            (episode for episode in leading if column in episode.departures),
+            key=lambda episode: episode.departures[column].largest,
+        )
+        departures = worst.departures[column]
+        peak = max(episode.peak for episode in leading)
+        is_certain = any(episode.is_gross or episode.is_silent for episode in leading)
+        is_ongoing = any(episode.current_until >= last_row for episode in leading)
+        return Description(
+            start=min(episode.start for episode in leading),
+            end=last_row if is_ongoing else max(episode.end for episode in self.episodes),
+            raised=self.raised,
+            p_value=0.0 if is_certain else CHANCE ** max(peak, 1),
+            severity=math.log10(max(peak, 1) * sum(e.end - e.start + 1 for e in leading)),
+            column=column,
+            others=others,
+            reading=departures.reading,
+            expected=departures.expected,
+            kind=self._kind(worst, departures, n_sensors),
+            episodes=len(leading),
+            ongoing=is_ongoing,
+        )

@@ -1,0 +1,33 @@
+"""The value that each sensor should have had.
+
+It is what the row's other readings imply, plus the sensor's usual offset from that in recent rows.
+Faulty readings have no say in either, so the expected value does not follow a fault.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+
+from commonspace.core.stored import Key
+from commonspace.detection.history import History
+from commonspace.detection.precision import Precision, say_of
+
+
+@dataclass(frozen=True)
+class Expectation:
+    relations: Annotated[Precision, Key("relations")]  # between the scaled sensors of one row
+    span: Annotated[float, Key("span")] = 256.0  # rows, over which the offset is averaged
+
+    @classmethod
+    def fit(cls, scaled: np.ndarray) -> Self:
+        rows = np.nan_to_num(History().held("scaled", scaled)[:, 1:].T)
+        return cls(Precision.fit(rows, say_of(rows), least_ridge=0.001))
+
+    def __call__(
+        self, scaled: np.ndarray, is_suspect: np.ndarray, is_off: np.ndarray, history: History
+    ) -> np.ndarray:
+        """(sensors, rows), scaled. Suspects imply nothing, and cells that are off set no offset."""
+        implied = self.relations.weigh(np.where(is_suspect, np.nan, scaled).T).implied.T
+        offsets = np.where(is_off, np.nan, scaled - implied)
+        return np.asarray(implied + history.moving_level("offsets", offsets, self.span))

@@ -1,0 +1,60 @@
+"""Stays outside the training range that are too small to be gross, but last.
+
+A cumulative sum (CUSUM) rises with each row outside the range, the faster the further out it is,
+and falls with each row inside. Its limit comes from how each half of the training left the range of
+the other, so a sensor that wanders is allowed more than a steady one.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import numpy as np
+
+from commonspace.core.stored import Key, Vector
+from commonspace.detection.history import History
+from commonspace.detection.ranges import Ranges
+from commonspace.detection.series.regression import folds
+
+_LEAST_UNIT = 0.1  # widths of the range
+_FACTOR, _MARGIN = 3, 64  # from what training showed to the limit
+_CEILING = 1.5  # limits, so that a long stay is soon forgotten
+
+
+def _correlation_times(values: np.ndarray) -> np.ndarray:
+    """About how many rows each sensor takes to forget its level; at most a tenth of them all."""
+    steps = np.nansum(np.diff(values, axis=1) ** 2, axis=1)
+    offsets = np.ma.masked_invalid(values).anom(axis=1).filled(0)
+    times = 2 * np.sum(offsets**2, axis=1) / np.where(steps > 0, steps, np.inf)
+    return np.asarray(np.minimum(times, values.shape[1] / 10))
+
+
+@dataclass(frozen=True)
+class Stays:
+    units: Annotated[Vector, Key("units")]  # A row this many widths outside counts twice.
+    limits: Annotated[Vector, Key("limits")]
+
+    @classmethod
+    def fit(cls, values: np.ndarray, ranges: Ranges) -> Self:
+        """From training values of shape (sensors, rows)."""
+        excess, widths = np.zeros(values.shape), ranges.high - ranges.low
+        for fold in folds(values.shape[1], count=2):
+            rest = np.delete(values, fold, axis=1)
+            low = np.fmin.reduce(rest, axis=1, keepdims=True, initial=np.nan)
+            high = np.fmax.reduce(rest, axis=1, keepdims=True, initial=np.nan)
+            outside = np.fmax(np.fmax(values[:, fold] - high, low - values[:, fold]), 0)
+            excess[:, fold] = outside / np.where(widths > 0, widths, 1)[:, None]
+        unlimited = cls(excess.max(axis=1) + _LEAST_UNIT, np.full(len(values), np.inf))
+        highest = unlimited._sums(excess, History())[0].max(axis=1)
+        # A slow sensor stays for a while wherever chance takes it.
+        usual = highest + _correlation_times(values)
+        return replace(unlimited, limits=_FACTOR * usual + _MARGIN)
+
+    def _sums(self, excess: np.ndarray, history: History) -> tuple[np.ndarray, np.ndarray]:
+        # A gross reading is an incident already, and must not make one of the next small excess.
+        steps = np.where(excess > 0, 1 + (excess <= 1) * excess / self.units[:, None], -1)
+        return history.cusum("stays", steps, _CEILING * self.limits)
+
+    def __call__(self, excess: np.ndarray, history: History) -> np.ndarray:
+        """For how many rows each cell's sensor has stayed outside; 0 until that is too long."""
+        sums, ages = self._sums(excess, history)
+        return np.asarray(ages * ((sums > self.limits[:, None]) & (excess > 0)))

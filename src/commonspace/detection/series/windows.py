@@ -1,0 +1,110 @@
+"""From the distances of all channels to one strength of evidence for each sensor and row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from commonspace.detection.history import History
+from commonspace.detection.incidents.evidence import FADING, LEAST_DELAY, MACHINE, Evidence, Level
+from commonspace.detection.series.channels import Channel, stride_of
+from commonspace.solvers.series.filters import add_excess
+
+SHORT = 16
+"""Windows up to this length say whether a row is faulty now. Longer ones linger after a fault."""
+
+# These are strengths, in which 1 is the threshold for an alert.
+_OFF = 0.5
+_STRONG = 1.4  # Evidence that is not new must be stronger, to begin an episode.
+_LONGER = 16  # times the length that places a fault, up to which windows add their evidence
+
+_COINCIDING = {("summary", SHORT), ("shape", SHORT), ("residual", 4)}
+_MANY = 5  # sensors
+_RARE = 0.65  # the mean logarithm of those distances over their 99% quantiles, so about twice
+
+
+@dataclass(frozen=True)
+class Distances:
+    """One channel's distances in a chunk of rows."""
+
+    channel: Channel
+    ends: np.ndarray  # (windows,) positions in the chunk
+    values: np.ndarray  # (sensors, 1 + windows), starting with the last of the chunk before
+    latest: np.ndarray  # (rows,) each row's place in `values`, or -1 if history has restarted since
+
+    @classmethod
+    def of(
+        cls,
+        channel: Channel,
+        ends: np.ndarray,
+        distances: np.ndarray,
+        ages: np.ndarray,
+        history: History,
+    ) -> "Distances":
+        values = history.with_earlier(("latest", channel.kind, channel.length), distances, 1)
+        stride = stride_of(channel.length)
+        latest = (np.arange(1, len(ages) + 1) + history.n_rows % stride) // stride
+        return cls(channel, ends, values, np.where(ages >= channel.least_age, latest, -1))
+
+    def recent(self, history: History) -> np.ndarray:
+        """For each window, the greatest distance of those well before it, faded by their age."""
+        name, stride = (self.channel.kind, self.channel.length), stride_of(self.channel.length)
+        delay = max(2 * self.channel.length, LEAST_DELAY) // stride
+        delayed = history.with_earlier(("delayed", name), self.values[:, 1:], delay)[:, :-delay]
+        recent = history.fading_maximum(("faded", name), delayed, (1 - FADING) ** stride)
+        return history.with_earlier(("recent", name), recent, 1)
+
+
+def add_windows(
+    evidence: Evidence, distances: Sequence[Distances], threshold: float, history: History
+) -> np.ndarray:
+    """Add the windows' evidence. Returns the sensors' strengths by the short windows alone."""
+    # One row's residual is too unsure for an alert, above all where the row has no past.
+    distances = [one for one in distances if one.channel.length > 1]
+    lengths = np.unique([one.channel.length for one in distances])
+    plain, fresh = np.zeros((2, len(lengths), *evidence.levels.shape), np.float32)
+    for one in distances:
+        channel, n_sensors = one.channel, len(one.values)
+        tracks = slice(MACHINE, None) if channel.kind == "machine" else slice(n_sensors)
+        at = lengths.searchsorted(channel.length), tracks
+        spreads, recent = channel.spreads * threshold, one.recent(history)
+        add_excess(one.values, channel.bars, recent, spreads, one.latest, plain[at], fresh[at])
+
+    cells = tracks_off, rows = np.nonzero(plain.sum(axis=0) >= _OFF**2)
+    if len(rows):
+        squares = plain[:, tracks_off, rows]
+        # The shortest window with half of the best evidence places the fault most closely.
+        length = lengths[np.argmax(4 * squares >= squares.max(axis=0), axis=0)]
+        # Far longer windows may still hold an earlier fault, and must not make a blip look new.
+        counts = lengths[:, None] <= _LONGER * length
+        strength = np.sqrt(squares.sum(axis=0, where=counts))
+        novelty = np.sqrt(fresh[:, tracks_off, rows].sum(axis=0, where=counts))
+        is_sudden = fresh[:, tracks_off, rows][lengths <= SHORT].sum(axis=0) >= 1
+        evidence.levels[cells] = np.select(
+            [is_sudden, novelty >= 1, strength >= _STRONG],
+            [Level.SUDDEN, Level.NEW, Level.STRONG],
+            Level.OFF,
+        )
+        evidence.strengths[cells], evidence.lengths[cells] = strength, length
+        since_window = (history.n_rows + rows + 1) % np.maximum(length // 8, 1)
+        evidence.since_start[cells] = np.maximum(length - 4, 0) // 2
+        evidence.since_end[cells] = since_window + length - 1
+    return np.asarray(np.sqrt(plain[lengths <= SHORT, :MACHINE].sum(axis=0)))
+
+
+def add_coincidences(evidence: Evidence, distances: Sequence[Distances]) -> None:
+    """Add the moments at which many sensors at once do what each of them rarely does.
+
+    A sensor's bar is raised by the spikes in its training, so this is how such a moment shows.
+    """
+    short = [one for one in distances if (one.channel.kind, one.channel.length) in _COINCIDING]
+    if not short or len(short[0].values) < _MANY:
+        return
+    rarity = np.zeros((len(short[0].values), len(short[0].latest)), np.float32)
+    for one in short:
+        logs = np.log(np.fmax(one.values / one.channel.highs[:, None].astype(np.float32), 1))
+        rarity += logs[:, one.latest] * (one.latest >= 0)
+    rows = np.flatnonzero(np.count_nonzero(rarity > _RARE * len(short), axis=0) >= _MANY)
+    evidence.levels[MACHINE, rows], evidence.lengths[MACHINE, rows] = Level.SUDDEN, SHORT
+    evidence.strengths[MACHINE, rows] = np.maximum(evidence.strengths[MACHINE, rows], 1)
+    evidence.since_start[MACHINE, rows], evidence.since_end[MACHINE, rows] = 0, SHORT - 1
