@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import commonspace
-from commonspace.detection.monitor import Stream
 
 PUBLIC: dict[str, Any] = {name: getattr(commonspace, name) for name in commonspace.__all__}
-PUBLIC["Stream"] = Stream  # Nobody imports it, but `Monitor.stream` returns one.
 
 _INTRODUCTION = """# API reference
 

@@ -14,7 +14,6 @@ import pandas as pd
 import pytest
 
 from commonspace import Monitor, __version__, load, save
-from commonspace.cli import streaming
 from commonspace.cli.app import app
 from commonspace.io.tables import piped
 from test_cli import CliRunner, commonspace
@@ -201,13 +200,11 @@ def test_a_pipe_gives_what_the_file_gives_in_any_pieces(today, monkeypatch):
     expected = summary("pump.model today.csv -o s.csv --labels anomaly")
     monkeypatch.setattr(piped, "_READ_BYTES", 3001)
     monkeypatch.setattr(piped, "_READS_AHEAD", 1)
-    monkeypatch.setattr(streaming, "_WINDOW", 420)
-    monkeypatch.setattr(streaming, "_OVERLAP", 200)
     done = piped_in(text, "score pump.model - -o - --json --labels anomaly")
     Path("piped.csv").write_text(done.stdout)
     pd.testing.assert_frame_equal(pd.read_csv("piped.csv"), pd.read_csv("s.csv"))
     found = json.loads(done.stderr)
-    for key in "start", "end", "rows", "sensor", "kind":
+    for key in "start", "end", "raised", "rows", "sensor", "others", "kind", "ongoing":
         assert [i[key] for i in found["incidents"]] == [i[key] for i in expected["incidents"]]
     assert found["labels"] == expected["labels"] and not Path("-").exists()
 

@@ -25,6 +25,7 @@ from conftest import correlated_views, share_compiled_code
 from stored_models import STORED
 
 FORMAT3 = sorted(STORED.glob("format3/*.model"))
+UNCHANGED = [path for path in FORMAT3 if not path.stem.startswith("monitor")]
 VIEWS = {"a": ["c0", "c2", "c4"], "b": range(5, 8), "c": np.array([1, 3])}
 MODELS = [
     MvDA(VIEWS),
@@ -73,7 +74,7 @@ def test_models_of_formats_1_and_2_still_give_their_answers(path):
     assert method(answers["X"]) == pytest.approx(answers[path.stem], abs=1e-9)
 
 
-@pytest.mark.parametrize("path", FORMAT3, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", UNCHANGED, ids=lambda path: path.stem)
 def test_models_of_format_3_still_give_all_their_answers(path):
     X = stored_models.inputs(path.stem, pd.read_csv(path.with_name("rows.csv")))
     found = stored_models.answers(load(path), X)
@@ -89,13 +90,39 @@ def test_models_of_format_3_still_give_all_their_answers(path):
             assert found[key].tolist() == values.tolist(), key
 
 
-@pytest.mark.parametrize("path", FORMAT3, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", UNCHANGED, ids=lambda path: path.stem)
 def test_models_of_format_3_open_whole(path, tmp_path):
     """Saving one again gives back every key and every byte of every array."""
     save(load(path), tmp_path / "model")
     (stored, stored_arrays), (again, arrays) = document_of(path), document_of(tmp_path / "model")
     assert stored["format"] == 3 and stored["state"]["fields"]["fitted"] is not None
+    if stored["estimator"] == "Detector":
+        assert again["state"]["fields"]["fitted"]["fields"]["model"]["fields"].pop("ranges") is None
     assert json.dumps(again["state"]) == json.dumps(stored["state"]) and arrays == stored_arrays
+
+
+@pytest.mark.parametrize("name", ["monitor", "monitor_unordered"])
+def test_a_monitor_of_format_3_is_fitted_again_on_its_training_rows(name, tmp_path):
+    path = STORED / "format3" / f"{name}.model"
+    document, arrays = document_of(path)
+    stored = decode(document["state"], arrays)
+    sample = stored["fitted"]["series"]["sample"]
+    rows = pd.DataFrame(sample["table"][np.argsort(sample["positions"]), :-1])
+    normal = stored_models.inputs(name, rows.set_axis(stored_models.COLUMNS, axis=1))
+    X = stored_models.inputs(name, pd.read_csv(path.with_name("rows.csv")))
+    X.iloc[28:, 0] += 500
+
+    monitor, fresh = load(path), Monitor(**stored["parameters"]).fit(normal)
+    assert (
+        monitor.get_params() == stored["parameters"] and vars(monitor).keys() == vars(fresh).keys()
+    )
+    assert monitor.feature_names_in_.tolist() == stored_models.COLUMNS
+    pd.testing.assert_frame_equal(monitor.assess(X), fresh.assess(X))
+    pd.testing.assert_frame_equal(monitor.incidents(X), fresh.incidents(X))
+    assert monitor.incidents(X).iloc[-1][["view", "sensor"]].tolist() == ["a", "a1"]
+    save(monitor, tmp_path / "model")
+    grown = load(tmp_path / "model").partial_fit(normal)
+    pd.testing.assert_frame_equal(grown.assess(X), fresh.partial_fit(normal).assess(X))
 
 
 def test_every_estimator_that_can_be_saved_has_a_stored_model():

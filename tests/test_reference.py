@@ -54,7 +54,8 @@ def test_parameters_have_their_defaults_and_results_their_shapes(name):
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_class_names_its_source_and_shows_every_method(name):
     parsed = sections(CLASSES[name])
-    assert parsed["References"] or "follows no paper" in " ".join(parsed["Notes"])
+    if hasattr(CLASSES[name], "fit"):
+        assert parsed["References"] or "follows no paper" in " ".join(parsed["Notes"])
     assert parsed["Attributes"] or not hasattr(CLASSES[name], "fit")
     for method_name, method in own_methods(CLASSES[name]).items():
         assert f".{method_name}(" in "\n".join([*parsed["Examples"], method.__doc__])

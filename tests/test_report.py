@@ -10,12 +10,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from commonspace import Detector, Monitor
-from commonspace.cli.judging import assess_rows, scores_table
+from commonspace.cli.judging import incidents_table, scores_table, worst_first
 from commonspace.cli.report.expectation import Expectation
 from commonspace.cli.report.health import health_of
 from commonspace.cli.report.page import MOST_LISTED, report_page
 from commonspace.cli.scored import Scored
-from commonspace.detection.monitor import INCIDENT_COLUMNS
+from commonspace.detection.incidents.table import INCIDENT_COLUMNS, ROW_COLUMNS
 from commonspace.io.models.archive import load
 from commonspace.io.tables.clock import Clock
 
@@ -35,25 +35,33 @@ def plant(n_rows, seed):
 
 
 def scored_by(detector, table, runs=()):
-    """What `score` hands over. Any detector but a Monitor has the given `runs` as incidents."""
+    """What `score` hands over. Any `runs` that are given replace the incidents."""
     numbers, clock = np.arange(len(table)) + 2, None
     if isinstance(table.index, pd.DatetimeIndex):
         times = pd.Series(table.index)
         clock = Clock(("time",), times.astype("string"), times)
-    if isinstance(detector, Monitor):
-        scores, incidents = detector.review(table)
-        ends = {"first": incidents["start"], "last": incidents["end"]}
-        incidents = incidents.assign(**{k: table.index.get_indexer(v) for k, v in ends.items()})
-    else:
-        scores = assess_rows(detector, table)
-        incidents = pd.DataFrame(runs, columns=[*INCIDENT_COLUMNS, "first", "last"])
-    labels = clock.text.array if clock else numbers
-    incidents["start"] = labels[incidents["first"].to_numpy(int)]
-    incidents["end"] = labels[incidents["last"].to_numpy(int)]
-    scores = scores_table(detector, table, scores)
-    incidents = incidents.sort_values("p_value", kind="stable", ignore_index=True)
+    review = detector.review(table, positions=True)
+    incidents = review.incidents
+    if runs:
+        blank = dict.fromkeys(INCIDENT_COLUMNS) | {"episodes": 1, "severity": 1.0, "raised": 0}
+        incidents = pd.DataFrame([blank | run for run in runs])
+    labels = np.asarray(clock.text) if clock else numbers
+    as_typed = pd.DataFrame({name: labels[incidents[name].to_numpy(int)] for name in ROW_COLUMNS})
+    incidents = worst_first(incidents_table(incidents, as_typed, clock is not None))
+    scores = scores_table(detector, table, review.rows)
     carried = pd.DataFrame(index=scores.index)
-    return Scored("today.csv", detector, table, scores, incidents, clock, [0], numbers, carried)
+    return Scored(
+        "today.csv",
+        detector,
+        table,
+        scores,
+        incidents,
+        clock,
+        [0],
+        numbers,
+        carried,
+        review.expected,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -226,8 +234,9 @@ def test_rows_with_no_time_are_listed_with_their_expected_values(show):
 @pytest.mark.parametrize("kind", [Detector, Monitor])
 def test_the_expected_range_holds_nearly_all_normal_readings(kind):
     table = plant(2000, seed=1)
-    expectation = Expectation(kind(VIEWS).fit(plant(1000, seed=0)), table)
-    distances = np.abs(table - expectation.at(np.arange(2000), 0, [0, 1, 2, 3], range(0)))
+    detector = kind(VIEWS).fit(plant(1000, seed=0))
+    expectation = Expectation(detector, table, detector.review(table).expected)
+    distances = np.abs(table - expectation.at(np.arange(2000), [0, 1, 2, 3], range(0)))
     margins = [expectation.margin(column) for column in range(4)]
     assert (distances <= margins).mean().between(0.975, 0.998).all()
     assert min(margins) > 2.5 * 0.3  # No other sensor can tell a reading's own noise.
@@ -239,7 +248,7 @@ def test_a_detector_has_closeups_and_is_not_healthy_with_a_dead_sensor(columns):
     table.iloc[7] = table.iloc[100:200, 0] = np.nan
     detector = Detector().fit(normal)
     assert "a sensor stopped giving readings" in report_page(scored_by(detector, table))
-    run = {"first": 5, "last": 9, "view": detector.views_.names[0], "sensor": columns[-1]}
+    run = {"start": 5, "end": 9, "view": detector.views_.names[0], "sensor": columns[-1]}
     assert f'"curves":[{{"sensor":"{columns[-1]}"' in report_page(scored_by(detector, table, [run]))
 
 
@@ -283,6 +292,6 @@ def test_an_old_detector_shows_its_view_and_asks_for_a_new_fit():
     names = getattr(detector, "feature_names_in_", None)
     table = pd.DataFrame(np.load(STORED / "answers.npz")["X"], columns=names)
     view = detector.views_.names[0]
-    run = {"first": 2, "last": 4, "view": view, "kind": "deviation"}
+    run = {"start": 2, "end": 4, "view": view, "kind": "deviation"}
     page = report_page(scored_by(detector, table, [run]))
     assert f"view {view} was out of the ordinary" in page and "Fit it again" in page

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from commonspace.detection.detector import Detector as Detector
     from commonspace.detection.monitor import Monitor as Monitor
     from commonspace.detection.review import Review as Review
+    from commonspace.detection.stream import Stream as Stream
     from commonspace.discriminant.mvda import MvDA as MvDA
     from commonspace.io.models.archive import load as load
     from commonspace.io.models.archive import save as save
@@ -28,6 +29,7 @@ _MODULES = {
     "Detector": "detection.detector",
     "Monitor": "detection.monitor",
     "Review": "detection.review",
+    "Stream": "detection.stream",
     "load": "io.models.archive",
     "save": "io.models.archive",
     "MSSVDD": "oneclass.mssvdd",

@@ -3,14 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from commonspace.cli.recording import Recording
 from commonspace.detection.detector import Detector
-from commonspace.detection.monitor import Monitor
-from commonspace.detection.runs import strange_runs
+from commonspace.detection.incidents.table import ROW_COLUMNS
 
-_INCIDENT_TYPES = dict.fromkeys(["rows", "first", "last"], "int64")
-_INCIDENT_TYPES |= dict.fromkeys(["p_value", "reading", "expected"], "float64")
-_INCIDENT_TYPES |= dict.fromkeys(["view", "sensor", "kind"], "string")
+_NAMES = ["view", "sensor", "kind", "recording"]
 
 
 def _empty_cells(detector: Detector, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -18,15 +14,6 @@ def _empty_cells(detector: Detector, table: pd.DataFrame) -> tuple[np.ndarray, n
     used = np.unique(np.concatenate(detector.views_.columns))
     counts = table.isna().to_numpy()[:, used].sum(axis=1)
     return counts, counts < len(used)
-
-
-def assess_rows(detector: Detector, table: pd.DataFrame) -> pd.DataFrame:
-    """A `Detector`'s `assess` by position, with NaN for the rows that have no measurement."""
-    table = table.reset_index(drop=True)
-    has_any = _empty_cells(detector, table)[1]
-    if not has_any.any():
-        return pd.DataFrame(np.nan, table.index, ["score", "p_value", "alarm", "blame", "sensor"])
-    return detector.assess(table[has_any]).reindex(table.index)
 
 
 def scores_table(detector: Detector, table: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
@@ -41,29 +28,18 @@ def scores_table(detector: Detector, table: pd.DataFrame, assessed: pd.DataFrame
     return scores
 
 
-def judge(
-    detector: Detector, recording: Recording, assessed: pd.DataFrame | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores and the incidents of a recording that is in time order, as `Scored` has them.
-
-    `assessed` spares a `Detector` its work. A `Monitor`'s incidents need more than those columns.
-    """
-    table = recording.timed_table
-    if isinstance(detector, Monitor):
-        assessed, found = detector.review(table, positions=True)
-    else:
-        if assessed is None:
-            assessed = assess_rows(detector, table)
-        found = strange_runs(detector, table, assessed)
-    found = found.assign(first=found["start"], last=found["end"]).astype(_INCIDENT_TYPES)
-    for end, position in ("start", "first"), ("end", "last"):
-        kind = "string" if recording.clock else "int64"
-        found[end] = pd.array(recording.when(found[position].tolist()), kind)
-    return scores_table(detector, table, assessed), found
+def incidents_table(
+    by_position: pd.DataFrame, labels: pd.DataFrame, is_timed: bool
+) -> pd.DataFrame:
+    """The incidents as `Scored` has them. `labels` has their rows as the person knows them."""
+    found = by_position.assign(first=by_position["start"], last=by_position["end"])
+    for name in ROW_COLUMNS:
+        found[name] = pd.array(labels[name].tolist(), "string" if is_timed else "int64")
+    return found.astype(dict.fromkeys(_NAMES, "string"))
 
 
 def worst_first(incidents: pd.DataFrame) -> pd.DataFrame:
-    return incidents.sort_values(["p_value", "rows"], ascending=[True, False], ignore_index=True)
+    return incidents.sort_values("severity", ascending=False, kind="stable", ignore_index=True)
 
 
 def beside(carried: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:

@@ -19,10 +19,11 @@ class Scored:
     # `score`, `p_value`, `alarm`, `blame`, `empty_cells` and `sensor`, by position. A row with no
     # measurement has no score, and only alarms have a `blame` and a `sensor`.
     scores: pd.DataFrame
-    # The columns of `Monitor.incidents`, worst first. `start` and `end` are the times as typed, or
+    # The columns of `Monitor.incidents`, worst first. Its rows are the times as typed, or
     # else the file's row numbers; `first` and `last` are positions, both included.
     incidents: pd.DataFrame
     clock: Clock | None  # its times may restart where a recording does
     starts: list[int]  # the position of each recording's first row
     row_numbers: np.ndarray  # as the person sees them in the file
     carried: pd.DataFrame  # the columns that are in no view
+    expected: pd.DataFrame | None  # as in `Review`

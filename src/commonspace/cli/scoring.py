@@ -12,7 +12,7 @@ import pyarrow
 
 from commonspace.cli.arguments import is_piped, parse_view_options
 from commonspace.cli.inputs import Reader
-from commonspace.cli.judging import beside, judge, worst_first
+from commonspace.cli.judging import beside, incidents_table, scores_table, worst_first
 from commonspace.cli.overwriting import check_outputs
 from commonspace.cli.predicting import Tally, predict
 from commonspace.cli.recording import Recording, joined, step_of
@@ -23,6 +23,7 @@ from commonspace.cli.summary import Summary
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.incidents.metrics import outcome
+from commonspace.detection.incidents.table import ROW_COLUMNS
 from commonspace.detection.monitor import Monitor
 from commonspace.io.atomic import atomic
 from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
@@ -72,14 +73,19 @@ def _score_recordings(
     """What the report shows, and each recording's scores in the order of its file."""
     ordered = [recording.in_time_order() for recording in recordings]
     faults = [own.faults(labels) for own in ordered] if labels else []
-    scores, incidents, as_filed = [], [], []
+    scores, incidents, expected, as_filed = [], [], [], []
     for number, (recording, own) in enumerate(zip(recordings, ordered, strict=True)):
         if not own.table.notna().to_numpy().any():
             raise InputError(f"{own.source} has no measurement in any row.")
         step(f"Scoring {len(own.table):,} rows of {own.source}")
-        judged, found = judge(summary.detector, own)
+        review = summary.detector.review(own.timed_table, positions=True)
+        judged = scores_table(summary.detector, own.table, review.rows)
+        as_typed = {name: own.when(review.incidents[name].tolist()) for name in ROW_COLUMNS}
+        found = incidents_table(review.incidents, pd.DataFrame(as_typed), own.clock is not None)
+        expected.append(review.expected)
         if len(recordings) > 1:
-            found.insert(0, "file", pd.array([own.source] * len(found), "string"))
+            found["recording"] = pd.array([own.source] * len(found), "string")
+            found.insert(0, "file", found["recording"])
         if faults:
             spans = found[["first", "last"]].to_numpy().tolist()
             summary.outcomes.append(outcome(spans, faults[number]))
@@ -109,6 +115,7 @@ def _score_recordings(
         starts,
         whole.row_numbers,
         whole.carried,
+        None if expected[0] is None else pd.concat([expected[number] for number in order]),
     )
     return scored, as_filed
 
@@ -167,7 +174,9 @@ def score(
             if outputs.report:
                 _write_report(scored, outputs.report, writing)
         if outputs.incidents:
-            writing.enter_context(table_writer(outputs.incidents))(summary.incidents)
+            others = [", ".join(map(str, names)) for names in summary.incidents["others"]]
+            incidents = summary.incidents.assign(others=pd.array(others, "string"))
+            writing.enter_context(table_writer(outputs.incidents))(incidents)
     _tell(summary, outputs)
     return len(summary.incidents)
 

@@ -5,78 +5,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedIOBase
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from commonspace.cli.inputs import Reader
-from commonspace.cli.judging import assess_rows, beside, judge, scores_table, worst_first
-from commonspace.cli.recording import Recording, joined
+from commonspace.cli.judging import beside, incidents_table, scores_table, worst_first
+from commonspace.cli.recording import Recording
 from commonspace.cli.summary import Summary
 from commonspace.core.errors import InputError
-from commonspace.detection.detector import Detector
 from commonspace.detection.incidents.metrics import outcome
 from commonspace.detection.monitor import Monitor
 from commonspace.io.outputs import Write
 from commonspace.io.tables.piped import sheets_of
 
-_WINDOW, _OVERLAP = 50_000, 5_000  # rows
-_MOST_PIECES = 200
 _LEAST_FALLS = 3  # Fewer steps back in time may be a late row, or a clock that was set.
-
-
-class Windows:
-    """Finds incidents in windows of the latest rows, and joins those that two windows share."""
-
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
-        self._pieces: list[Recording] = []
-        self._assessed: list[pd.DataFrame] = []  # the same rows
-        self._start = 0  # the position of the window's first row
-        self._found: list[dict[str, Any]] = []
-        self._blank = pd.DataFrame()
-
-    def add(self, rows: Recording, assessed: pd.DataFrame) -> None:
-        self._pieces.append(rows)
-        self._assessed.append(assessed)
-        if len(self._pieces) > _MOST_PIECES:
-            self._join()
-        if (n_rows := sum(map(len, self._assessed))) >= _WINDOW:
-            self._search()
-            self._pieces = [self._pieces[0].rows(np.arange(n_rows - _OVERLAP, n_rows))]
-            self._assessed = [self._assessed[0].iloc[-_OVERLAP:]]
-            self._start += n_rows - _OVERLAP
-
-    def finish(self) -> pd.DataFrame:
-        self._search()
-        return pd.DataFrame(self._found, columns=self._blank.columns).astype(self._blank.dtypes)
-
-    def _join(self) -> None:
-        self._pieces = [joined(self._pieces)]
-        self._assessed = [pd.concat(self._assessed, ignore_index=True)]
-
-    def _search(self) -> None:
-        self._join()
-        found = judge(self._detector, self._pieces[0], self._assessed[0])[1]
-        found[["first", "last"]] += self._start
-        self._blank = found[:0]
-        earlier = [own for own in self._found if own["last"] >= self._start]
-        for new in found.to_dict("records"):
-            if (old := next((own for own in earlier if _continues(own, new)), None)) is None:
-                self._found.append(new)
-                continue
-            ends = {"first": old["first"], "start": old["start"]}
-            ends |= {"last": new["last"], "end": new["end"]}
-            old |= max(old, new, key=lambda own: own["rows"]) | ends
-            old["rows"] = old["last"] - old["first"] + 1
-
-
-def _continues(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    is_alike = old["kind"] == new["kind"] and (
-        new["kind"] == "deviation" or old["sensor"] == new["sensor"]
-    )
-    return bool(is_alike and new["first"] <= old["last"] and old["first"] <= new["last"])
 
 
 class Direction:
@@ -127,14 +71,13 @@ def arrivals(reader: Reader) -> Iterator[Recording]:
 
 def score_arrivals(reader: Reader, labels: str | None, write: Write | None) -> Summary:
     detector = reader.model
-    summary, windows, faults = Summary(detector), Windows(detector), []
-    stream = detector.stream() if isinstance(detector, Monitor) else None
-    direction = Direction()
+    summary, stream, direction = Summary(detector), detector.stream(), Direction()
+    faults, is_timed = [], False
     for rows in arrivals(reader):
-        if stream:
+        if isinstance(detector, Monitor):
             direction.check(rows)
-        table = rows.timed_table
-        assessed = stream.assess(table) if stream else assess_rows(detector, table)
+        table, is_timed = rows.timed_table, is_timed or rows.clock is not None
+        assessed = stream.assess(table, rows.clock.text if rows.clock else rows.row_numbers)
         scores = scores_table(detector, table, assessed)
         if labels:
             faults.append(rows.faults(labels))
@@ -142,13 +85,12 @@ def score_arrivals(reader: Reader, labels: str | None, write: Write | None) -> S
             write(beside(rows.carried, scores))
         summary.notes = summary.notes or rows.notes
         summary.add(scores)
-        windows.add(rows, assessed)
     if not summary.rows:
         raise KeyboardInterrupt
-    found = worst_first(windows.finish())
+    found = incidents_table(stream.incidents(positions=True), stream.incidents(), is_timed)
     if labels:
         summary.outcomes = [
             outcome(found[["first", "last"]].to_numpy().tolist(), np.concatenate(faults))
         ]
-    summary.incidents = found.drop(columns=["first", "last"])
+    summary.incidents = worst_first(found).drop(columns=["first", "last"])
     return summary

@@ -105,13 +105,27 @@ def _sentence(incident: Any) -> str:
         when = f"rows {when}"
     if hasattr(incident, "file"):
         when = f"{incident.file}, {when}"
+    details = [f"{incident.rows:,} rows"]
+    if incident.episodes > 1:
+        details.append(f"{incident.episodes:,} episodes")
+    if incident.ongoing:
+        details.append("still going on")
+    sentence = f"{when} ({', '.join(details)}): {_finding(incident)}"
+    if incident.others and incident.kind != "outage":
+        sentence += f"; also {listed(list(map(str, incident.others)), 3)}"
+    return sentence
+
+
+def _finding(incident: Any) -> str:
+    if incident.kind == "outage":
+        return "all sensors are silent"
     if pd.isna(incident.sensor):
-        what = f"the view {incident.view} is off"
-    elif incident.kind == "dead":
-        what = f"{incident.sensor} is dead"
-    elif pd.isna(incident.reading):
-        what = f"{incident.sensor} is off"
-    else:
-        verb = "is frozen at" if incident.kind == "frozen" else "reads"
-        what = f"{incident.sensor} {verb} {incident.reading:.5g}, expected {incident.expected:.5g}"
-    return f"{when} ({incident.rows:,} rows): {what}"
+        return f"the view {incident.view} is off"
+    if incident.kind == "dead":
+        return f"{incident.sensor} is dead"
+    if incident.kind == "pattern":
+        return f"{incident.sensor} follows an unusual pattern"
+    if pd.isna(incident.reading):
+        return f"{incident.sensor} is off"
+    verb = {"frozen": "is frozen at", "drift": "drifts to"}.get(incident.kind, "reads")
+    return f"{incident.sensor} {verb} {incident.reading:.5g}, expected {incident.expected:.5g}"

@@ -18,6 +18,14 @@ from commonspace.io.tables.sheet import listed
 
 _MOST_LISTED = 5
 _MOSTLY_EMPTY = 0.5
+_LONGEST_PAUSE, _LEAST_STRETCH = 64, 20  # rows
+
+
+def _stretches(is_suspect: np.ndarray) -> list[tuple[int, int]]:
+    """The first and the last row of each group of suspect rows that is more than a blip."""
+    rows = np.flatnonzero(is_suspect)
+    groups = np.split(rows, np.flatnonzero(np.diff(rows) > _LONGEST_PAUSE) + 1)
+    return [(int(group[0]), int(group[-1])) for group in groups if len(group) >= _LEAST_STRETCH]
 
 
 @dataclass(frozen=True)
@@ -108,13 +116,12 @@ class Training:
             for first, last in runs_of(is_suspect[start : start + len(own.table)]):
                 ends = sorted(set(own.row_numbers[[first, last]].tolist()))
                 rows.append(prefix + " to ".join(map(str, ends)))
-            start += len(own.table)
             if isinstance(detector, Monitor):
-                for found in detector.review(
-                    own.timed_table, positions=True
-                ).incidents.itertuples():
-                    ends_as_typed = own.when([found.start, found.end])
-                    stretches.append(prefix + "{} to {} ({})".format(*ends_as_typed, found.sensor))
+                for first, last in _stretches(is_suspect[start : start + len(own.table)]):
+                    blame = detector.explain(own.timed_table.iloc[first : last + 1], by="column")
+                    span = "{} to {}".format(*own.when([first, last]))
+                    stretches.append(f"{prefix}{span} ({blame.mean().idxmax()})")
+            start += len(own.table)
         if rows:
             yield f"{is_suspect.sum():,} training row(s) look faulty: {listed(rows, 10)}."
         if stretches:

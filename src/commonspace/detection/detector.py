@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from itertools import pairwise
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import Estimator, table_for, training_table
-from commonspace.core.rows import chunks
 from commonspace.core.sklearn_private import Constraints, Interval, check_parameters
 from commonspace.core.stored import Integers, Key
 from commonspace.core.tables import column_labels, with_columns
@@ -24,15 +23,14 @@ from commonspace.core.threads import threads_for
 from commonspace.core.views import Views, ViewSpec
 from commonspace.detection.calibration import rows_needed
 from commonspace.detection.history import History
-from commonspace.detection.incidents.evidence import Evidence
 from commonspace.detection.incidents.finder import Finder
-from commonspace.detection.incidents.runs import add_strange_runs
-from commonspace.detection.incidents.table import ROW_COLUMNS, incident_table
-from commonspace.detection.layout import Layout, column_name
+from commonspace.detection.incidents.runs import evidence_of_rows, evidence_of_views
+from commonspace.detection.incidents.table import incident_table
+from commonspace.detection.layout import HasLayout, Layout, column_name
 from commonspace.detection.model import MEMORY_ROWS, RowModel
 from commonspace.detection.order import reach_of
 from commonspace.detection.ranges import Ranges
-from commonspace.detection.review import Review
+from commonspace.detection.review import Review, gaps_of, joined
 from commonspace.detection.sample import Sample
 from commonspace.detection.stream import Stream
 from commonspace.detection.timing import Pace, first_rows, seconds_of
@@ -78,7 +76,7 @@ class Detector(OutlierMixin, Estimator):
     Notes
     -----
     It joins nearest-neighbour prediction, Mahalanobis distances and conformal p-values. The
-    manual's page on the detector describes it.
+    manual's page on the detector describes it, since as a whole it follows no paper.
 
     Examples
     --------
@@ -406,30 +404,12 @@ class Detector(OutlierMixin, Estimator):
         X = table_for(self, X)
         is_first = first_rows(recording, len(X))
         cuts = [*np.flatnonzero(is_first).tolist(), len(X)]
-        blamed, hindsight, expected, tables = [], [], [], []
-        for rows in map(slice, cuts, cuts[1:]):
-            finder = self._finder()
-            parts = self._review(_rows(X, rows), finder)
-            for gathered, part in zip((blamed, hindsight, expected), parts, strict=True):
-                gathered += part
-            tables.append(found := self._incident_table(finder, self._column_names(X)))
-            found[ROW_COLUMNS] += rows.start
-            if recording is not None:
-                found["recording"] = np.asarray(recording)[rows.start]
-        incidents = pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
-        after_gaps = np.flatnonzero(self._pace(X).is_gap(len(X), seconds_of(X)) & ~is_first)
-        gaps = pd.DataFrame({"start": after_gaps - 1, "end": after_gaps})
-        if isinstance(X, pd.DataFrame) and not positions:
-            for table, names in (incidents, ROW_COLUMNS), (gaps, list(gaps)):
-                for name in names:
-                    table[name] = X.index[table[name]]
-        return Review(
-            self._assessment(X, *map(np.concatenate, zip(*blamed, strict=True))),
-            incidents,
-            pd.Series(np.concatenate(hindsight), _index(X), name="hindsight"),
-            gaps,
-            self._expected_table(X, expected),
-        )
+        labels = np.full(len(X), None) if recording is None else np.asarray(recording)
+        reviews = {
+            (start, labels[start]): self._review(_rows(X, slice(start, stop)))
+            for start, stop in pairwise(cuts)
+        }
+        return joined(reviews, _index(X), positions)
 
     def stream(self) -> Stream:
         """An object whose `assess(rows)` and `incidents()` continue from the rows that it has seen.
@@ -442,48 +422,35 @@ class Detector(OutlierMixin, Estimator):
         check_is_fitted(self)
         return Stream(self)
 
-    def _pace(self, X: Any) -> Pace:
-        return Pace.fit(seconds_of(X))
-
     def _finder(self) -> Finder:
         return Finder(self.n_features_in_)
 
-    def _review(self, X: Any, finder: Finder) -> tuple[list[Any], list[Any], list[Any]]:
-        """For one recording, in chunks: what `_watch` gives, the hindsight, and expected values."""
-        blamed = self._watch(X, History(), finder)
-        return blamed, [scores for scores, *_ in blamed], []
-
-    def _expected_table(self, X: Any, chunks: list[np.ndarray]) -> pd.DataFrame | None:
-        return None
+    def _review(self, X: Any) -> Review:
+        """The review of one recording, with its incidents and gaps by position."""
+        finder, seconds = self._finder(), seconds_of(X)
+        rows = self._joined_assessment(X, self._watch(X, History(), finder))
+        incidents = self._incident_table(finder, self._column_names(X))
+        gaps = gaps_of(Pace.fit(seconds).is_gap(len(X), seconds))
+        return Review(rows, incidents, rows["score"].rename("hindsight"), gaps, expected=None)
 
     def _watch(self, X: Any, history: History, finder: Finder) -> list[Blamed]:
         """Judge rows that follow those in the `history`, and hand their evidence to the finder."""
         used = np.unique(np.concatenate(self.views_.columns))
-        has_readings = np.asarray(pd.notna(X))[:, used].any(axis=1)
-        blamed = [np.full(len(X), np.nan), *np.full((2, len(X)), -1)]
+        has_readings = np.asarray(np.asarray(pd.notna(X))[:, used].any(axis=1))
+        scores, (views, columns) = np.full(len(X), np.nan), np.full((2, len(X)), -1)
         if has_readings.any():
             judged = self._judge(X if has_readings.all() else _rows(X, has_readings), blame=True)
-            for whole, part in zip(blamed, self._blamed(judged), strict=False):
+            for whole, part in zip((scores, views, columns), self._blamed(judged), strict=False):
                 whole[has_readings] = part
-        model, (scores, views, columns) = self.model_, blamed
-        if not isinstance(model, RowModel):  # It knows views, but no sensors and no values.
-            evidence = Evidence.blank(len(self.views_), views, lambda rows: np.empty((2, 1, 0)))
-            add_strange_runs(evidence, scores, history)
-            finder.add(evidence)
+        if not isinstance(self.model_, RowModel):
+            finder.add(evidence_of_views(scores, views, len(self.views_), history))
             return [(scores, views)]
-        table, in_table = model.layout.table(X, empty_rows=True), np.zeros(model.n_columns, int)
-        in_table[model.layout.columns] = np.arange(table.shape[1])
-        for part in chunks(len(table), table.shape[1] // 4):
-            values = partial(model.readings_and_expected, table[part])
-            evidence = Evidence.blank(table.shape[1], in_table[columns[part]], values)
-            add_strange_runs(evidence, scores[part], history)
-            if model.ranges:
-                evidence.add_gross(model.layout.excess(table[part], model.ranges).T, history)
+        for evidence in evidence_of_rows(self.model_, X, scores, columns, history):
             finder.add(evidence)
         return [(scores, views, columns)]
 
     def _incident_table(self, finder: Finder, names: pd.Index) -> pd.DataFrame:
-        if hasattr(self.model_, "layout"):
+        if isinstance(self.model_, HasLayout):
             positions = self.model_.layout.columns.tolist()
             return incident_table(finder.descriptions(), self.views_, positions, names[positions])
         firsts = [int(columns[0]) for columns in self.views_.columns]
@@ -499,6 +466,9 @@ class Detector(OutlierMixin, Estimator):
             blame = np.fmax(verdict.by_column[views == m][:, columns], -np.inf)
             positions[views == m] = columns[blame.argmax(axis=1)]
         return verdict.scores, views, positions
+
+    def _joined_assessment(self, X: Any, chunks: list[Blamed]) -> pd.DataFrame:
+        return self._assessment(X, *map(np.concatenate, zip(*chunks, strict=True)))
 
     def _assessment(
         self, X: Any, scores: np.ndarray, views: np.ndarray, columns: np.ndarray | None = None

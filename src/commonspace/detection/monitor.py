@@ -16,6 +16,7 @@ from commonspace.detection.detector import Blamed, Detector, count_empty_cells
 from commonspace.detection.history import History
 from commonspace.detection.incidents.finder import Finder
 from commonspace.detection.layout import Layout
+from commonspace.detection.review import Review, gaps_of
 from commonspace.detection.sample import Sample
 from commonspace.detection.series.hindsight import Hindsight
 from commonspace.detection.series.model import Findings, SeriesModel
@@ -52,6 +53,12 @@ class Monitor(Detector):
     -----
     Each sensor's windows are compared with their nearest training windows, as in the matrix
     profile, and its residuals with held-out ones. The manual's page on time series describes it.
+
+    References
+    ----------
+    C.-C. M. Yeh and others, "Matrix Profile I: All Pairs Similarity Joins for Time Series", 2016.
+
+    E. S. Page, "Continuous Inspection Schemes", Biometrika, 1954.
 
     Examples
     --------
@@ -164,9 +171,6 @@ class Monitor(Detector):
         values = np.vstack([found.expected for found in self._examine(X, History(), expect=True)])
         return self.model_.layout.in_columns_of_X(values, self.n_features_in_)
 
-    def _pace(self, X: Any) -> Pace:
-        return self.model_.pace
-
     def _finder(self) -> Finder:
         return Finder(len(self.model_.layout.sensors))
 
@@ -177,16 +181,20 @@ class Monitor(Detector):
             blamed.append(self._blamed(findings.verdict))
         return blamed
 
-    def _review(self, X: Any, finder: Finder) -> tuple[list[Any], list[Any], list[Any]]:
-        blamed, expected = [], []
-        hindsight = Hindsight(len(self.model_.layout.columns), self.model_.longest)
+    def _review(self, X: Any) -> Review:
+        model, finder, names = self.model_, self._finder(), self._column_names(X)
+        hindsight, blamed = Hindsight(len(model.layout.columns), model.longest), []
+        expected, start = np.empty((len(X), len(model.layout.sensors))), 0
         for findings in self._examine(X, History(), expect=True):
             finder.add(findings.evidence)
             hindsight.add(findings)
             blamed.append(self._blamed(findings.verdict))
-            expected.append(findings.expected)
-        return blamed, [hindsight.scores()], expected
-
-    def _expected_table(self, X: Any, chunks: list[np.ndarray]) -> pd.DataFrame:
-        names = self._column_names(X)[self.model_.layout.sensors]
-        return pd.DataFrame(np.vstack(chunks), getattr(X, "index", None), names, copy=False)
+            expected[start : finder.n_rows], start = findings.expected, finder.n_rows
+        rows = self._joined_assessment(X, blamed)
+        return Review(
+            rows,
+            self._incident_table(finder, names),
+            pd.Series(hindsight.scores(), rows.index, name="hindsight"),
+            gaps_of(model.pace.is_gap(len(X), seconds_of(X))),
+            pd.DataFrame(expected, rows.index, names[model.layout.sensors], copy=False),
+        )

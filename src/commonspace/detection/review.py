@@ -1,9 +1,13 @@
 """All that a detector makes of some rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from commonspace.detection.incidents.table import ROW_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,33 @@ class Review:
 
     def __getitem__(self, position: int) -> pd.DataFrame:
         return (self.rows, self.incidents)[position]
+
+
+def gaps_of(is_after_gap: np.ndarray) -> pd.DataFrame:
+    ends = np.flatnonzero(is_after_gap)
+    return pd.DataFrame({"start": ends - 1, "end": ends})
+
+
+def joined(
+    reviews: Mapping[tuple[int, Any], Review], index: pd.Index | None, positions: bool
+) -> Review:
+    """One review from those of several recordings, each under its first row and its label."""
+    all_incidents, all_gaps = [], []
+    for (first_row, label), review in reviews.items():
+        moved = review.incidents[ROW_COLUMNS] + first_row
+        all_incidents.append(review.incidents.assign(**moved, recording=label))
+        all_gaps.append(review.gaps + first_row)
+    # An empty table would blur the types of the others' columns.
+    incidents = pd.concat([table for table in all_incidents if len(table)] or all_incidents[:1])
+    incidents, gaps = incidents.reset_index(drop=True), pd.concat(all_gaps, ignore_index=True)
+    if index is not None and not positions:
+        incidents = incidents.assign(**{name: index[incidents[name]] for name in ROW_COLUMNS})
+        gaps = gaps.assign(**{name: index[gaps[name]] for name in gaps})
+
+    def stacked(name: str) -> Any:
+        parts = [getattr(review, name) for review in reviews.values()]
+        return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=index is None)
+
+    has_expected = all(review.expected is not None for review in reviews.values())
+    expected = stacked("expected") if has_expected else None
+    return Review(stacked("rows"), incidents, stacked("hindsight"), gaps, expected)

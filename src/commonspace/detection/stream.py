@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -104,7 +103,7 @@ class Stream:
         blamed = detector._watch(rows, self._history, self._finder)
         self._labels.add(index, self._finder)
         self._names = detector._column_names(rows)
-        return detector._assessment(rows, *map(np.concatenate, zip(*blamed, strict=True)))
+        return detector._joined_assessment(rows, blamed)
 
     def incidents(self, positions: bool = False) -> pd.DataFrame:
         """The incidents in all the rows so far.
@@ -116,7 +115,7 @@ class Stream:
 
         Returns
         -------
-        pandas.DataFrame
+        pandas.DataFrame of shape (n_incidents, 15)
             As from `Monitor.incidents`.
         """
         found = self._detector._incident_table(self._finder, self._names)

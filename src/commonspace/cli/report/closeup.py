@@ -12,7 +12,6 @@ from commonspace.cli.report.expectation import Expectation, can_expect
 from commonspace.cli.report.wording import text_of
 from commonspace.cli.scored import Scored
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.series.incidents import MEMORY
 
 _SENSORS = 4
 _LEAST_CONTEXT = 60  # rows on each side
@@ -46,7 +45,7 @@ class Closeups:
         self._scored, self._axis = scored, axis
         self._n_points = min(_MOST_POINTS, _POINTS_IN_ALL // max(count, 1))
         self._breaks = np.union1d(axis.gaps, [0, *scored.starts, len(scored.table)])
-        self._expectation = Expectation(scored.detector, scored.table)
+        self._expectation = Expectation(scored.detector, scored.table, scored.expected)
 
     def _stretch(self, row: int) -> range:
         """The rows around one that no gap and no new recording parts from it."""
@@ -54,8 +53,7 @@ class Closeups:
         return range(self._breaks[after - 1], self._breaks[after])
 
     def expected_in(self, row: int, column: int) -> float:
-        start, faulty = self._stretch(row).start, range(row, row + 1)
-        return float(self._expectation.at(np.array([row]), start, [column], faulty)[0, 0])
+        return float(self._expectation.at(np.array([row]), [column], range(row, row + 1))[0, 0])
 
     def of(self, incident: Any) -> Closeup:
         table, places = self._scored.table, self._axis.places
@@ -71,7 +69,7 @@ class Closeups:
         columns = self._most_blamed(incident, start)
         expected: list[np.ndarray | None] = [None] * len(columns)
         if can_expect(self._scored.detector):
-            expected = list(self._expectation.at(points, start, columns, faulty).T)
+            expected = list(self._expectation.at(points, columns, faulty).T)
         curves = [
             self._curve(table.iloc[low:high, column], points - low, column, values)
             for column, values in zip(columns, expected, strict=True)
@@ -84,7 +82,7 @@ class Closeups:
         detector, table = self._scored.detector, self._scored.table
         if not can_expect(detector):
             return self._furthest_in_view(incident)
-        lead = min(MEMORY // 2, incident.first - start)
+        lead = min(_LEAST_CONTEXT, incident.first - start)
         stop = min(incident.last + 1, incident.first + self._n_points // 2)
         window = table.iloc[incident.first - lead : stop]
         is_own = np.arange(len(window)) >= lead

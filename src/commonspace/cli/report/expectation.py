@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from commonspace.detection.detector import Detector
+from commonspace.detection.history import History
+from commonspace.detection.layout import HasLayout
 from commonspace.detection.memory import Queries
-from commonspace.detection.model import RowModel
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.series.incidents import MEMORY
+from commonspace.detection.series.model import in_order
 
 COVERAGE = 0.99  # the share of normal readings within the expected range
 _NORMAL_ROWS = 1000
@@ -18,35 +19,33 @@ _NORMAL_ROWS = 1000
 
 def can_expect(detector: Detector) -> bool:
     """Those that were saved by commonspace 0.2 cannot."""
-    return isinstance(detector.model_, RowModel)
+    return isinstance(detector.model_, HasLayout)
 
 
 class Expectation:
     """Columns are positions in the `table`."""
 
-    def __init__(self, detector: Detector, table: pd.DataFrame) -> None:
+    def __init__(
+        self, detector: Detector, table: pd.DataFrame, expected: pd.DataFrame | None
+    ) -> None:
+        """`expected` is that of a `Monitor`'s review."""
         self._detector, self._model, self._table = detector, detector.model_, table
+        self._expected = expected
         self._margins: dict[int, float] = {}
 
-    def at(self, rows: np.ndarray, start: int, columns: list[int], faulty: range) -> np.ndarray:
-        """The `columns` at the sorted `rows`, of a stretch that begins at `start`.
+    def at(self, rows: np.ndarray, columns: list[int], faulty: range) -> np.ndarray:
+        """The `columns` at the `rows`. Categories get NaN.
 
-        The first column has no say in the `faulty` rows, as in the table of incidents. Categories
-        get NaN.
+        For a `Detector`, the first column has no say in the `faulty` rows.
         """
-        detector, model, read = self._detector, self._model, rows
-        if isinstance(detector, Monitor) and len(detector.series_.levels.wandering):
-            # A wandering sensor's course comes from the rows just before.
-            recent = rows[:, None] - np.arange(2 * detector.series_.levels.span)
-            read = np.union1d(recent, np.arange(faulty.start - MEMORY, faulty.start))
-            read = read[read >= start]
-        is_faulty = (read >= max(faulty.start, start + 1)) & (read < faulty.stop)
-        suspects = np.outer(is_faulty, model.layout.sensors == columns[0])
-        table = model.layout.table(self._table.iloc[read], empty_rows=True)
-        if isinstance(detector, Monitor):
-            values = detector.series_.expected(model, table, suspects)[np.searchsorted(read, rows)]
+        model = self._model
+        if self._expected is not None:
+            values = self._expected.iloc[rows].to_numpy()
         else:
-            values, queries = np.full(suspects.shape, np.nan), model.queries(table)
+            is_faulty = (rows >= faulty.start) & (rows < faulty.stop)
+            suspects = np.outer(is_faulty, model.layout.sensors == columns[0])
+            queries = model.queries(model.layout.table(self._table.iloc[rows], empty_rows=True))
+            values = np.full(suspects.shape, np.nan)
             for sensor in np.flatnonzero(np.isin(model.layout.sensors, columns)).tolist():
                 values[:, sensor] = self._without_own_say(queries, suspects, sensor)
         return model.layout.in_columns_of_X(values, model.n_columns)[:, columns]
@@ -71,10 +70,11 @@ class Expectation:
     @cached_property
     def _errors_in_series(self) -> np.ndarray:
         assert isinstance(self._detector, Monitor)
-        series = self._detector.series_
-        table = series.sample.table[np.argsort(series.sample.positions), :-1]
-        readings = table[:, : len(self._model.layout.sensors)]
-        return readings - series.expected(self._model, table, np.zeros(readings.shape, bool))
+        model = self._detector.model_
+        table, elapsed = in_order(model.sample)
+        findings = model.examine(table, elapsed, History(), expect=True)
+        expected = np.vstack([found.expected for found in findings])
+        return np.asarray(table[:, : expected.shape[1]] - expected)
 
     def _errors_in_rows(self, sensor: int) -> np.ndarray:
         model = self._model

@@ -47,6 +47,10 @@ def incident_line(scored: Scored, axis: Axis, incident: Any) -> IncidentLine:
 
     if incident.kind == "dead":
         finding, reading = "gave no reading", "none"
+    elif incident.kind == "outage":
+        finding, reading = "fell silent, as did all other sensors", reading or "none"
+    elif incident.kind == "pattern":
+        finding = "followed an unusual pattern"
     elif incident.kind == "frozen":
         finding = f"was frozen at {reading}"
     elif reading and expected:
@@ -58,6 +62,10 @@ def incident_line(scored: Scored, axis: Axis, incident: Any) -> IncidentLine:
         start, end = f"row {start}", f"row {end}"
     duration = axis.duration(incident.first, incident.last)
     sentence = f"From {start} to {end} ({duration}), {subject} {finding}."
+    if incident.episodes > 1:
+        sentence += f" It came in {incident.episodes:,} episodes."
+    if incident.ongoing:
+        sentence += " It is still going on."
     colour = colour_of(view_names(scored).index(view))
     return IncidentLine(
         start, end, duration, subject, view, colour, reading, expected, incident.kind, sentence

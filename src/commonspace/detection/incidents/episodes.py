@@ -71,7 +71,7 @@ class Episode:
 
     @property
     def end(self) -> int:
-        return max(self.start, self.last_faulty)
+        return max(self.began, self.last_faulty)
 
     @property
     def is_silent(self) -> bool:

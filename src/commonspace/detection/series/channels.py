@@ -25,6 +25,7 @@ _EXAMPLES = 256  # training windows for each sensor: half far apart, and half at
 _CANDIDATES = 4096  # training windows, from which those are chosen
 _HELD_OUT = 0.2  # of the training rows, on each side of a window
 _BLOCKS = 16
+_RQ,_RL=.9,16
 _LEAST_SPREAD = 0.28
 # A feature's unit is at least this share of the windows' mean deviation. It is larger for those
 # that one row decides, which a switch that is now and then still for a whole window would upset.
@@ -87,7 +88,7 @@ def _examples(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return chosen
 
 
-def _tail(distances: np.ndarray) -> tuple[float, float, float, float]:
+def _tail(distances: np.ndarray, q=0.9) -> tuple[float, float, float, float]:
     """One sensor's median, 99% quantile, bar and spread, from its held-out distances in order.
 
     The bar is about the second highest of the blocks' maxima, so one extreme moment does not set
@@ -98,7 +99,7 @@ def _tail(distances: np.ndarray) -> tuple[float, float, float, float]:
         return np.nan, np.nan, np.inf, 1.0
     starts = np.unique(np.arange(_BLOCKS) * len(distances) // _BLOCKS)
     maxima = np.sort(np.maximum.reduceat(distances, starts))
-    low, bar = np.interp([0.3, 0.9], np.linspace(0, 1, len(maxima)), maxima)
+    low, bar = np.interp([0.3, q], np.linspace(0, 1, len(maxima)), maxima)
     places = (np.array([0.5, 0.99]) * (len(distances) - 1)).astype(int)
     median, high = np.partition(distances, places)[places]
     return median, high, bar, np.log(bar / low) + _LEAST_SPREAD
@@ -148,7 +149,7 @@ class Channel:
         reach = max(length, int(_HELD_OUT * len(ages)))
         excluded = np.searchsorted(ends, rows[:, :, None] + [1 - reach, reach])
         distances = channel.distances(signals, ends, ages[ends], excluded)
-        medians, highs, bars, spreads = np.array(list(map(_tail, distances))).T.copy()
+        medians, highs, bars, spreads = np.array([_tail(d, _RQ if kind=='residual' and length<=_RL else .9) for d in distances]).T.copy()
         # Training holds few windows of a great length, so their bar is less sure.
         spreads = (spreads + length / len(ages)) / KINDS[kind].weight
         return replace(channel, medians=medians, highs=highs, bars=bars, spreads=spreads), distances

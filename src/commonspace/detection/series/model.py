@@ -17,17 +17,16 @@ from commonspace.detection.sample import Sample
 from commonspace.detection.series.channels import KINDS, Channel, window_ends
 from commonspace.detection.series.expectation import Expectation
 from commonspace.detection.series.regression import Regression
-from commonspace.detection.series.signals import Signals, compressed
+from commonspace.detection.series.signals import Signals
 from commonspace.detection.series.silence import Silence
 from commonspace.detection.series.stays import Stays
-from commonspace.detection.timing import Pace
 from commonspace.detection.series.totals import Totals
 from commonspace.detection.series.windows import SHORT, Distances, add_coincidences, add_windows
+from commonspace.detection.timing import Pace
 from commonspace.detection.verdict import Verdict
 
 _THRESHOLD = 2.15  # for one sensor and 2,000 training rows
 _CHUNK_CELLS, _LEAST_CHUNK_ROWS = 160_000, 1024
-_CLEARLY = 2.0  # times the threshold, at which short windows make a row alarm at any rate
 _SUSPICIOUS = 3.0  # deviations, at which a view's blame is 0
 
 
@@ -72,7 +71,7 @@ def _strangeness(sizes: np.ndarray) -> np.ndarray:
 
     The factor puts it on the scale on which `Tail` tells which training rows look faulty.
     """
-    return np.asarray(np.sqrt(np.sqrt(np.mean(np.square(sizes**2), axis=0))) * 10)
+    return np.asarray(np.sqrt(np.sqrt(np.mean(np.square(sizes**2), axis=0))) * 20)
 
 
 @dataclass(frozen=True)
@@ -92,6 +91,8 @@ class SeriesModel(HasLayout):
     threshold: Annotated[float, Key("threshold")]  # of the windows' evidence, for an alert
     tail: Annotated[Tail, Key("tail")]  # of the rows' strangeness
     expectation: Annotated[Expectation, Key("expectation")]
+    # From this many times the threshold on, short windows make a row alarm at any rate.
+    clearly: Annotated[float, Key("clearly")] = 2.0
 
     @classmethod
     def fit(
@@ -125,8 +126,8 @@ class SeriesModel(HasLayout):
         signals, ages = Signals.fit(values, codes, layout), _ages(elapsed, History())
         scaled = signals.scaled(values, codes, History())[0]
         regression, residuals = Regression.fit(scaled, ages)
-        inputs = {"residual": compressed(residuals)}
-        inputs["summary"] = inputs["shape"] = compressed(scaled)
+        inputs = {"residual": signals.compressed(residuals)}
+        inputs["summary"] = inputs["shape"] = signals.compressed(scaled)
         if len(signals.varying):
             inputs["machine"] = signals.machine(scaled)
 
@@ -214,7 +215,7 @@ class SeriesModel(HasLayout):
         certain = np.where(excess > 1, excess, 0)
         certain[:n_sensors][is_silent & ~is_gross] = 2
         verdict = self._verdict(_residual_sizes(distances), np.isnan(table))
-        strengths /= _CLEARLY
+        strengths /= self.clearly
         # A cell that is surely faulty outranks any that only its windows point to.
         strengths = np.where(certain > 0, certain + strengths.max(axis=0), strengths)
         verdict.overrule(strengths.T, self.layout, self.least_p_value)
@@ -233,9 +234,11 @@ class SeriesModel(HasLayout):
         self, scaled: np.ndarray, residuals: np.ndarray, ages: np.ndarray, history: History
     ) -> list[Distances]:
         lead = self.longest - 1
-        inputs = {"residual": history.with_earlier("residuals", compressed(residuals), lead)}
+        inputs = {
+            "residual": history.with_earlier("residuals", self.signals.compressed(residuals), lead)
+        }
         inputs["summary"] = inputs["shape"] = history.with_earlier(
-            "scaled", compressed(scaled), lead
+            "scaled", self.signals.compressed(scaled), lead
         )
         if len(self.signals.varying):
             inputs["machine"] = history.with_earlier("machine", self.signals.machine(scaled), lead)

@@ -12,14 +12,7 @@ from commonspace.detection.scaling import Scaling
 
 _OFTEN_EMPTY = 0.1  # of the rows
 _MANY_SENSORS = 10
-_CALMEST = 0.3  # of the sensors. All the others must move, for the machine to have moved.
-_KNEE = 8.0  # deviations
 _FURTHEST = 1e9  # deviations, whose squares still fit in single precision
-
-
-def compressed(signal: np.ndarray) -> np.ndarray:
-    """Far values on a log scale, so that two spikes of a heavy-tailed sensor are alike."""
-    return np.asarray(_KNEE * np.arcsinh(signal.astype(np.float32) / np.float32(_KNEE)))
 
 
 @dataclass(frozen=True)
@@ -31,6 +24,9 @@ class Signals:
     scaling: Annotated[Scaling, Key("scaling")]
     varying: Annotated[Integers, Key("varying")]  # the sensors that make up the machine's signal
     usual_distance: Annotated[float, Key("usual_distance")] = 0.0
+    # The share of the sensors that may stay where they are while the machine as a whole moves.
+    calmest: Annotated[float, Key("calmest")] = 0.3
+    knee: Annotated[float, Key("knee")] = 8.0  # deviations, from which on values are compressed
 
     @classmethod
     def fit(cls, values: np.ndarray, codes: np.ndarray, layout: Layout) -> Self:
@@ -57,6 +53,11 @@ class Signals:
         scaled = np.ascontiguousarray(self.scaling(values.T, modes).T)
         return scaled.clip(-_FURTHEST, _FURTHEST, out=scaled), modes
 
+    def compressed(self, signal: np.ndarray) -> np.ndarray:
+        """With far values on a log scale, so that two spikes of a heavy-tailed sensor are alike."""
+        knee = np.float32(self.knee)
+        return np.asarray(knee * np.arcsinh(signal.astype(np.float32) / knee))
+
     def machine(self, scaled: np.ndarray) -> np.ndarray:
         """(1, rows): how much further than usual most sensors lie from their centres.
 
@@ -65,7 +66,7 @@ class Signals:
         ordered = np.sort(np.abs(scaled[self.varying].T, order="C"), axis=1)
         counts = np.count_nonzero(~np.isnan(ordered), axis=1)
         nearest = np.take_along_axis(
-            ordered, ((counts[:, None] - [1, 0]) * _CALMEST).astype(int), axis=1
+            ordered, ((counts[:, None] - [1, 0]) * self.calmest).astype(int), axis=1
         )
         distances = np.where(counts >= _MANY_SENSORS, nearest.mean(axis=1), np.nan)
         return np.asarray(distances[None] - self.usual_distance, np.float32)

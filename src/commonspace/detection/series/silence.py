@@ -39,7 +39,7 @@ class Silence:
         )
 
     def __call__(self, readings: np.ndarray, history: History) -> tuple[np.ndarray, np.ndarray]:
-        """For how many rows each cell's sensor has been frozen, and dead; 0 while that is normal."""
+        """For how many rows each cell's sensor has been frozen, and dead, or else 0."""
         unchanged, empty = _runs(readings, history)
         is_dead = empty > self.most_empty[:, None]
         # A dead sensor's last reading is no frozen one.

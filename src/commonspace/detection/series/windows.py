@@ -87,7 +87,8 @@ def add_windows(
         )
         evidence.strengths[cells], evidence.lengths[cells] = strength, length
         since_window = (history.n_rows + rows + 1) % np.maximum(length // 8, 1)
-        evidence.since_start[cells] = np.maximum(length - 4, 0) // 2
+        # If the shortest window is off at all, the fault has only just begun.
+        evidence.since_start[cells] = np.where(squares[0] > 0, 0, length // 2)
         evidence.since_end[cells] = since_window + length - 1
     return np.asarray(np.sqrt(plain[lengths <= SHORT, :MACHINE].sum(axis=0)))
 

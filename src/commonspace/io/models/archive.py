@@ -17,11 +17,11 @@ from commonspace.core.errors import InputError, StateError
 from commonspace.core.estimator import Estimator
 from commonspace.core.state import from_state, state_of
 from commonspace.io.atomic import atomic
-from commonspace.io.models import old_detector
+from commonspace.io.models import old_detector, old_monitor
 from commonspace.io.models.encoding import decode, encode
 from commonspace.io.models.upgrades import upgrade
 
-VERSION = 3
+VERSION = 4
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -69,7 +69,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     estimator
-        It gives the answers of the one that was saved.
+        It gives the answers of the one that was saved. The exception is a `Monitor` of
+        commonspace 0.3, which is fitted again on the training rows that it holds.
 
     Raises
     ------
@@ -90,6 +91,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         if old_detector.holds_old_model(state):
             return old_detector.restore(state)
+        if old_monitor.holds_training_rows(state):
+            return old_monitor.restore(state)
         return from_state(kind, state)
     except StateError as error:
         raise InputError(f"{path} is damaged, or is not a commonspace model: {error}") from error

@@ -4,6 +4,7 @@ A step rewrites the JSON document and the archive's other members, and knows not
 classes. The names and numbers here describe files that exist, so they never follow the code.
 """
 
+import copy
 import io
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -185,4 +186,21 @@ def _keyed_fields(kind: str, fields: dict[str, Any]) -> Any:
     return {"fields": keyed | _IMPLIED_CONSTANTS.get(kind, {})}
 
 
-_STEPS = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(document: Document, members: Members) -> tuple[Document, Members]:
+    """A Detector had no ranges. Of a Monitor only the training rows are kept: see `old_monitor`."""
+    document = copy.deepcopy(document)
+    fitted = document["state"]["fields"]["fitted"]
+    if fitted and document["estimator"] == "Detector":
+        model = fitted["fields"]["model"]["fields"]
+        if "evidence" not in model:  # That of an earlier format has none, and needs none.
+            model["ranges"] = None
+    if fitted and document["estimator"] == "Monitor":
+        fields = fitted["fields"]
+        model, series = fields.pop("model")["fields"], fields.pop("series")["fields"]
+        training = {"layout": model["layout"], "sample": series["sample"], "step": series["step"]}
+        fields["training"] = {"fields": training}
+        del fields["faulty_rows"]
+    return document, members
+
+
+_STEPS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
