@@ -185,6 +185,12 @@ stages:
         - ${src}/datasets/dataset.py
         - ${src}/detection/calibration.py
         - ${src}/detection/detector.py
+        - ${src}/detection/history.py
+        - ${src}/detection/incidents/episodes.py
+        - ${src}/detection/incidents/evidence.py
+        - ${src}/detection/incidents/finder.py
+        - ${src}/detection/incidents/runs.py
+        - ${src}/detection/incidents/table.py
         - ${src}/detection/layout.py
         - ${src}/detection/links.py
         - ${src}/detection/memory.py
@@ -192,10 +198,14 @@ stages:
         - ${src}/detection/order.py
         - ${src}/detection/patterns.py
         - ${src}/detection/precision.py
+        - ${src}/detection/ranges.py
+        - ${src}/detection/review.py
         - ${src}/detection/sample.py
         - ${src}/detection/scaling.py
         - ${src}/detection/states.py
+        - ${src}/detection/stream.py
         - ${src}/detection/terms.py
+        - ${src}/detection/timing.py
         - ${src}/detection/verdict.py
         - ${src}/experiments
         - ${src}/io/atomic.py
@@ -204,6 +214,7 @@ stages:
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
         - ${src}/solvers/neighbours
+        - ${src}/solvers/series/filters.py
         - ${src}/solvers/simd
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/detector/evaluation.py
@@ -270,23 +281,7 @@ stages:
         - ${src}/datasets/pickles.py
         - ${src}/datasets/series.py
         - ${src}/datasets/timed.py
-        - ${src}/detection/calibration.py
-        - ${src}/detection/detector.py
-        - ${src}/detection/incidents/metrics.py
-        - ${src}/detection/layout.py
-        - ${src}/detection/links.py
-        - ${src}/detection/memory.py
-        - ${src}/detection/model.py
-        - ${src}/detection/monitor.py
-        - ${src}/detection/order.py
-        - ${src}/detection/patterns.py
-        - ${src}/detection/precision.py
-        - ${src}/detection/sample.py
-        - ${src}/detection/scaling.py
-        - ${src}/detection/series
-        - ${src}/detection/states.py
-        - ${src}/detection/terms.py
-        - ${src}/detection/verdict.py
+        - ${src}/detection
         - ${src}/experiments
         - ${src}/io/atomic.py
         - ${src}/pipeline/__main__.py
@@ -294,6 +289,7 @@ stages:
         - ${src}/pipeline/profile.py
         - ${src}/solvers/compilation.py
         - ${src}/solvers/neighbours
+        - ${src}/solvers/series
         - ${src}/solvers/simd
         - ${src}/studies/detector/baselines.py
         - ${src}/studies/monitor/alarms.py

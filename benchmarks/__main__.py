@@ -15,6 +15,7 @@ SUITES = (
     "pipeline",
     "commands",
     "detection",
+    "ablation",
     "estimators",
     "oneclass",
     "crossmodal",

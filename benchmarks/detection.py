@@ -3,10 +3,19 @@
 from functools import partial
 
 import numpy as np
+import stumpy
 from sklearn.covariance import LedoitWolf
 from sklearn.ensemble import IsolationForest
 
-from benchmarks.harness import duration, generated, peak_megabytes, seconds, series, speed_up
+from benchmarks.harness import (
+    duration,
+    generated,
+    peak_megabytes,
+    seconds,
+    series,
+    speed_up,
+    versus,
+)
 from commonspace import Detector, Monitor
 from commonspace.studies.detector.baselines import FifthNeighbour, Mixture
 
@@ -60,17 +69,36 @@ def monitor():
     return _race(Monitor, series, peers)
 
 
+def _joins(X, new):
+    for normal, later in zip(X.T, new.T, strict=True):
+        stumpy.stump(later, 64, normal, ignore_trivial=False)
+
+
+def windows():
+    """`Monitor.fit` and `review` at all window lengths, against STUMPY at one.
+
+    STUMPY joins each sensor's new rows with its training rows, in windows of 64. It compares all
+    pairs of windows exactly, where `Monitor` keeps 256 training windows of each kind.
+    """
+    _joins(series(200, 1), series(200, 1))  # It compiles on first use.
+    for rows, sensors in (3000, 1), (5000, 8), (24_000, 38):
+        X, new = series(rows, sensors), series(rows, sensors, seed=1)
+        ours = seconds(lambda X=X, new=new: Monitor().fit(X).review(new))
+        yield versus(f"{rows:,} x {sensors}", ours, "STUMPY", seconds(partial(_joins, X, new)))
+
+
 def growth():
-    """Both on twenty sensors, as the rows grow. Memory is the peak of what `assess` allocates."""
+    """Both on twenty sensors, as the rows grow. Memory is the peak of what `review` allocates."""
     for estimator, make in (Detector, generated), (Monitor, series):
         for rows in 10_000, 100_000, 1_000_000:
             model, X, new = estimator(), make(rows, 20), make(rows, 20, seed=1)
             row = {"model": f"`{estimator.__name__}`", "rows": f"{rows:,}"}
             row["`fit`"] = duration(seconds(partial(model.fit, X)))
             row["`assess`"] = duration(seconds(partial(model.assess, new)))
-            row["MB"] = peak_megabytes(partial(model.assess, new))
-            stream = model.stream() if estimator is Monitor else model
+            row["`review`"] = duration(seconds(partial(model.review, new)))
+            row["MB"] = peak_megabytes(partial(model.review, new))
+            (stream := model.stream()).assess(new[:3000])
             yield row | {"one more row": duration(seconds(partial(stream.assess, new[:1])))}
 
 
-TABLES = [detector, monitor, growth]
+TABLES = [detector, monitor, windows, growth]

@@ -63,7 +63,7 @@ def answers(model, X):
     for method, answer in found.items():
         columns = answer.items() if isinstance(answer, pd.DataFrame) else [("all", answer)]
         for column, values in columns:
-            values = np.asarray(values)
+            values = np.asarray(values.map(str) if column == "others" else values)
             if values.dtype.kind not in "biuf":
                 values = np.where(pd.isna(values), "", values.astype(str))
             arrays[f"{method}/{column}"] = values

@@ -107,7 +107,8 @@ def test_fit_tells_what_it_found(today):
     assert "Fitted on 2,850 rows" in said and "Left out 50 row(s) that 'label' marks" in said
     assert "2026-03-01 00:16:39 to 2026-03-01 00:18:20" in said
     assert "Constant: valve" in said and "empty: spare" in said
-    assert "1 training stretch(es) look faulty: 2026-03-01 00:33:2" in said
+    start = said.split("1 training stretch(es) look faulty: ")[1].split(" to ")[0]
+    assert abs(pd.Timestamp(start) - X.index[2000]) < pd.Timedelta("5s") and "(c)" in said
     assert "2,900 rows" in commonspace("fit week.csv --keep-faults -o m")
 
 
@@ -128,8 +129,11 @@ def test_rows_are_judged_in_time_order_and_written_in_the_files(today, monitor):
     found = summary("pump.model today.csv -o s.csv --incidents i.csv --labels Anomaly")
     expected = monitor.assess(today[SENSORS]).loc[shuffled.index]
     assert pd.read_csv("s.csv")["score"].to_numpy() == pytest.approx(expected["score"])
-    written = pd.read_csv("i.csv", parse_dates=["start", "end"])
-    pd.testing.assert_frame_equal(written, monitor.incidents(today[SENSORS]), check_dtype=False)
+    written = pd.read_csv("i.csv", parse_dates=["start", "end", "raised"])
+    empty = ["others", "recording"]
+    assert written[empty].isna().all(axis=None)
+    incidents = monitor.incidents(today[SENSORS]).drop(columns=empty)
+    pd.testing.assert_frame_equal(written.drop(columns=empty), incidents, check_dtype=False)
     assert found["labels"] == {
         **{"faults": 1, "caught": 1, "missed": 0},
         **{"false_incidents": 0, "median_delay_rows": 0},
@@ -152,9 +156,8 @@ def test_a_dead_logger_is_an_incident_and_a_healthy_day_has_none(today):
     assert "No incident." in commonspace("score pump.model thu.csv --fail-on-incident")
     X.iloc[300:400] = np.nan
     X.to_csv("thu.csv")
-    assert {(i["kind"], i["rows"]) for i in summary("pump.model thu.csv")["incidents"]} == {
-        ("dead", 100)
-    }
+    [outage] = summary("pump.model thu.csv")["incidents"]
+    assert (outage["kind"], outage["rows"], len(outage["others"])) == ("outage", 100, 5)
 
 
 def test_a_detector_has_incidents_too(today):
@@ -301,5 +304,6 @@ def test_a_monitor_calls_the_longest_file_dead_if_another_goes_on(today):
     today[:500][list("abc")].to_csv("long.csv")
     today[::5][list("def")].to_csv("short.csv")
     found = summary(f"views.model {files}")["incidents"]
-    dead = {(own["sensor"], own["end"]) for own in found if own["kind"] == "dead"}
-    assert dead == {(f"long/{name}", "2026-03-03 00:16:35") for name in "abc"}
+    [dead] = [incident for incident in found if incident["kind"] == "dead"]
+    assert {dead["sensor"], *dead["others"]} == {f"long/{name}" for name in "abc"}
+    assert dead["end"] == "2026-03-03 00:16:35"

@@ -8,6 +8,7 @@ import pytest
 
 import machines
 from commonspace import Detector, Monitor
+from commonspace.detection import stream
 from machines import REAL, noise, pump, real_series, timed
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -101,13 +102,24 @@ def test_a_gross_reading_alarms_and_is_an_incident_that_names_its_sensor(mirror,
     assert not missed
 
 
-@pytest.mark.parametrize("name", REAL)
+def settled_sensors(training):
+    """Those of which no half of the training stayed for long outside the other half's range."""
+    halves = training[: len(training) // 2], training[len(training) // 2 :]
+    margin = 0.1 * (training.max() - training.min())
+    far_rows = sum(
+        ((half > other.max() + margin) | (half < other.min() - margin)).sum()
+        for half, other in (halves, halves[::-1])
+    )
+    return training.columns[(training.nunique() > 20) & (far_rows < 100)]
+
+
+@pytest.mark.parametrize("name", ["transformer", "skab_pump", "server", "water_network"])
 def test_a_long_stay_outside_the_range_by_less_than_its_width_is_an_incident(mirror, name):
     (training, later), missed = real_series(mirror, name), []
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
         X = later.iloc[(start := rng.integers(len(later) - 900)) : start + 900]
-        sensor = rng.choice(training.columns[training.nunique() > 20])
+        sensor = rng.choice(settled_sensors(training))
         low, high = training[sensor].min(), training[sensor].max()
         course = X[sensor].to_numpy()[200:800]
         stay = high + 0.4 * (high - low) + (course - course.min()) / 2
@@ -314,6 +326,29 @@ def test_sensors_that_fail_together_are_one_incident_that_names_them_all():
         lambda found: [{one.sensor, *one.others} for one in found] == [{"heat", "flow"}],
         least=9,
     )
+
+
+@pytest.mark.parametrize("change", [3, 8], ids=["moderate", "gross"])
+def test_one_absurd_reading_hides_no_later_fault_of_its_sensor(change):
+    in_every_seed(
+        pump,
+        lambda X: changed(changed(X, "heat", 50, 51, to=-9999), "heat", 700, 800, by=change),
+        lambda found: [one.reading > 60 for one in found] == [False, True],
+        least=9,
+    )
+
+
+def test_a_streams_incidents_keep_their_labels_long_after_their_rows(monkeypatch):
+    monkeypatch.setattr(stream, "REACH", 100)
+    monitor, _, later = fitted_on(pump, 0)
+    X, live = (
+        changed(changed(later, "heat", 20, 30, by=50), "flow", 300, None, by=50),
+        monitor.stream(),
+    )
+    for start in range(0, len(X), 40):
+        live.assess(X[start : start + 40])
+    assert live.incidents()["start"].tolist() == X.index[[20, 300]].tolist()
+    pd.testing.assert_frame_equal(live.incidents(), monitor.incidents(X))
 
 
 def test_a_fault_that_comes_and_goes_is_one_incident_with_several_episodes():

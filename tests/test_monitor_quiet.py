@@ -54,11 +54,12 @@ def test_a_file_twenty_times_as_long_has_a_few_incidents_at_most(machine):
 
 @pytest.mark.parametrize("n_later", [700, 40_000])
 def test_a_random_walk_is_one_incident_at_most(n_later):
-    counts = []
+    """Only one that was back in its range for over 5,000 rows is told of again."""
     for seed in SEEDS:
         training, later = split(machines.random_walk, seed, 2000, n_later)
-        counts.append(int((Monitor().fit(training).incidents(later)["sensor"] == "level").sum()))
-    assert max(counts) <= 1, counts
+        found = Monitor().fit(training).review(later, positions=True).incidents
+        walk = found[found["sensor"] == "level"]
+        assert len(walk) <= 2 and (walk["start"] - walk["end"].shift() > 5000)[1:].all(), walk
 
 
 def test_a_view_of_sparse_counts_is_exempt_from_the_rule_for_gross_readings():

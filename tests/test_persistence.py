@@ -110,7 +110,7 @@ def test_a_monitor_of_format_3_is_fitted_again_on_its_training_rows(name, tmp_pa
     rows = pd.DataFrame(sample["table"][np.argsort(sample["positions"]), :-1])
     normal = stored_models.inputs(name, rows.set_axis(stored_models.COLUMNS, axis=1))
     X = stored_models.inputs(name, pd.read_csv(path.with_name("rows.csv")))
-    X.iloc[28:, 0] += 500
+    X = X[:12].assign(a1=X["a1"] + 500 * (np.arange(len(X)) > 7))
 
     monitor, fresh = load(path), Monitor(**stored["parameters"]).fit(normal)
     assert (

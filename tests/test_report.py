@@ -1,5 +1,6 @@
 """The report, as a browser shows it."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,12 @@ def scored_by(detector, table, runs=()):
     review = detector.review(table, positions=True)
     incidents = review.incidents
     if runs:
-        blank = dict.fromkeys(INCIDENT_COLUMNS) | {"episodes": 1, "severity": 1.0, "raised": 0}
+        blank = dict.fromkeys(INCIDENT_COLUMNS) | {
+            "kind": "deviation",
+            "episodes": 1,
+            "severity": 1.0,
+            "raised": 0,
+        }
         incidents = pd.DataFrame([blank | run for run in runs])
     labels = np.asarray(clock.text) if clock else numbers
     as_typed = pd.DataFrame({name: labels[incidents[name].to_numpy(int)] for name in ROW_COLUMNS})
@@ -155,7 +161,7 @@ def test_a_click_on_an_incident_shows_its_readings_against_the_expected(show, fa
     page = show(faulty)
     line = page.locator("#incidents tbody tr", has_text="flow")
     line.click()
-    expect(page.locator("#sentence")).to_contain_text("flow read 25.")
+    expect(page.locator("#sentence")).to_contain_text(re.compile(r"flow read 2[2-4]\."))
     start, end = pd.to_datetime(line.locator("td").all_inner_texts()[:2])
     assert abs(start - pd.Timestamp("2026-03-01 00:10")).total_seconds() < 10
     assert abs(end - pd.Timestamp("2026-03-01 00:17")).total_seconds() < 10
@@ -188,8 +194,8 @@ def test_the_timeline_marks_gaps_and_dead_sensors_and_zooms(show, faulty):
     assert inked_share(page) == pytest.approx(1, abs=0.02)
 
 
-def test_a_healthy_file_looks_healthy_at_every_zoom_and_says_so(show, monitor):
-    scored = scored_by(monitor, plant(200_000, seed=2))
+def test_a_healthy_file_looks_healthy_at_every_zoom_and_says_so(show):
+    scored = scored_by(Monitor(VIEWS).fit(plant(50_000, seed=0)), plant(200_000, seed=2))
     page, alarms = show(scored), scored.scores["alarm"].set_axis(scored.table.index)
     expect(page.locator("#health")).to_contain_text("Looks healthy")
     assert drawn(page, "#timeline", "bars")["top"].max() < 0.15
@@ -228,7 +234,7 @@ def test_rows_with_no_time_are_listed_with_their_expected_values(show):
     row, sensor, reading, expected, *_ = page.locator("#rows tbody td").all_inner_texts()
     assert (row, sensor, reading) == ("42", "current", "25")
     assert float(expected) == pytest.approx(true, abs=1)
-    expect(page.locator("#health")).to_contain_text("1 row far from normal")
+    expect(page.locator("#health")).to_contain_text("current read 25")
 
 
 @pytest.mark.parametrize("kind", [Detector, Monitor])

@@ -402,6 +402,8 @@ class Detector(OutlierMixin, Estimator):
         Review
         """
         X = table_for(self, X)
+        if not len(X):
+            raise ValueError("X has no rows to review.")
         is_first = first_rows(recording, len(X))
         cuts = [*np.flatnonzero(is_first).tolist(), len(X)]
         labels = np.full(len(X), None) if recording is None else np.asarray(recording)
@@ -423,7 +425,7 @@ class Detector(OutlierMixin, Estimator):
         return Stream(self)
 
     def _finder(self) -> Finder:
-        return Finder(self.n_features_in_)
+        return Finder(silences={})
 
     def _review(self, X: Any) -> Review:
         """The review of one recording, with its incidents and gaps by position."""

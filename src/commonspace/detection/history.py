@@ -51,11 +51,11 @@ class History:
         filters.run_lengths(np.ascontiguousarray(holds), self._state(name, len(holds), 0), lengths)
         return lengths
 
-    def fading_maximum(self, name: Any, values: np.ndarray, kept: float) -> np.ndarray:
-        """The greatest value so far, of which the share `kept` is left after each step."""
-        values = np.ascontiguousarray(values, np.float32)
-        greatest = np.empty_like(values)
-        filters.fading_maximum(values, kept, self._state(name, len(values), 0.0), greatest)
+    def faded_maximum(self, name: Any, values: np.ndarray, delay: int, kept: float) -> np.ndarray:
+        """The greatest value at least `delay` steps ago, times `kept` for each further step."""
+        delayed = self.with_earlier((name, "delayed"), values, delay)[:, :-delay].copy()
+        greatest, state = np.empty_like(delayed), self._state((name, "faded"), len(values), 0.0)
+        filters.fading_maximum(delayed, kept, state, greatest)
         return greatest
 
     def cusum(

@@ -219,7 +219,7 @@ class RowModel(HasLayout, Caching):
             return self.scaling.inverse(self.terms.expected(rows, suspects), rows.modes)
 
         parts = _each(expect, list(chunks(len(table), max(64, n_sensors // 8))))
-        return np.vstack(parts)
+        return self.ranges.clipped(np.vstack(parts)) if self.ranges else np.vstack(parts)
 
 
 def _left_out(scaling: Scaling, rows: Sample) -> Queries:

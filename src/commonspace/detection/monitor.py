@@ -14,6 +14,7 @@ from commonspace.core.threads import threads_for
 from commonspace.detection.calibration import rows_needed
 from commonspace.detection.detector import Blamed, Detector, count_empty_cells
 from commonspace.detection.history import History
+from commonspace.detection.incidents.evidence import Cause
 from commonspace.detection.incidents.finder import Finder
 from commonspace.detection.layout import Layout
 from commonspace.detection.review import Review, gaps_of
@@ -172,7 +173,8 @@ class Monitor(Detector):
         return self.model_.layout.in_columns_of_X(values, self.n_features_in_)
 
     def _finder(self) -> Finder:
-        return Finder(len(self.model_.layout.sensors))
+        silence = self.model_.silence
+        return Finder({Cause.FROZEN: silence.most_unchanged, Cause.DEAD: silence.most_empty})
 
     def _watch(self, X: Any, history: History, finder: Finder) -> list[Blamed]:
         blamed = []
@@ -183,7 +185,7 @@ class Monitor(Detector):
 
     def _review(self, X: Any) -> Review:
         model, finder, names = self.model_, self._finder(), self._column_names(X)
-        hindsight, blamed = Hindsight(len(model.layout.columns), model.longest), []
+        hindsight, blamed = Hindsight(len(model.layout.columns)), []
         expected, start = np.empty((len(X), len(model.layout.sensors))), 0
         for findings in self._examine(X, History(), expect=True):
             finder.add(findings.evidence)

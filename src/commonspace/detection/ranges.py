@@ -17,10 +17,11 @@ from commonspace.core.stored import Key, Mask, Vector
 _CODE = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-?3276[78]|65535|-?214748364[78]|4294967295")
 _HUGE = 1e20
 _OUTER_VALUES = 3  # At each end, this many distinct values may be fill values.
-_MANY_VALUES = (
-    20  # A sensor with fewer distinct values may be a switch, whose states lie far apart.
-)
-_ISOLATED = 10  # widths of the other readings
+_MANY_VALUES = 20
+# A fill value lies this many widths from the other readings. With few distinct values it must be
+# much further, since those may be the states of a switch.
+_ISOLATED, _ISOLATED_AMONG_FEW = 10, 200
+_HEAVY_TAIL = 7  # times the width of the middle half of the distinct readings
 _GROSS_ROWS = 0.01  # If more of the normal rows make gross moves, their view is exempt.
 
 
@@ -40,14 +41,22 @@ def _genuine(distinct: np.ndarray) -> np.ndarray:
         if len(rest):
             low, high = rest[0], rest[-1]
             distinct = distinct[(distinct >= 2 * low - high) & (distinct <= 2 * high - low)]
-    if len(distinct) < _MANY_VALUES:
+    if (outer := min(_OUTER_VALUES, (len(distinct) - 2) // 2)) < 1:
         return distinct
-    low, high = distinct[_OUTER_VALUES], distinct[-1 - _OUTER_VALUES]
-    leaps = np.flatnonzero(np.diff(distinct) > _ISOLATED * (high - low))
+    low, high = distinct[outer], distinct[-1 - outer]
+    factor = _ISOLATED if len(distinct) >= _MANY_VALUES else _ISOLATED_AMONG_FEW
+    leaps = np.flatnonzero(np.diff(distinct) > factor * (high - low))
     is_large = np.abs(distinct) > 2 * max(abs(low), abs(high))
-    start = max((i + 1 for i in leaps if i < _OUTER_VALUES and is_large[i]), default=0)
-    stop = min((i + 1 for i in leaps if i >= _OUTER_VALUES and is_large[i + 1]), default=None)
+    start = max((i + 1 for i in leaps if i < outer and is_large[i]), default=0)
+    stop = min((i + 1 for i in leaps if i >= outer and is_large[i + 1]), default=None)
     return distinct[start:stop]
+
+
+def _is_well_behaved(genuine: np.ndarray) -> bool:
+    """Whether the readings fill their range, unlike sparse counts and heavy tails."""
+    quarter = len(genuine) // 4
+    middle = genuine[-1 - quarter] - genuine[quarter]
+    return len(genuine) >= _MANY_VALUES and bool(genuine[-1] - genuine[0] < _HEAVY_TAIL * middle)
 
 
 def _lone_gross_rows(readings: np.ndarray, genuine: np.ndarray) -> list[int]:
@@ -75,6 +84,7 @@ class Ranges:
         """From readings of shape (rows, sensors), and each view's sensors."""
         low, high = np.full((2, values.shape[1]), np.nan)
         gross_rows: dict[int, list[int]] = {}
+        is_exempt, is_well_behaved = np.zeros((2, len(low)), bool)
         for sensor, readings in enumerate(values.T):
             distinct = np.unique(readings)
             genuine = _genuine(distinct[~np.isnan(distinct)])
@@ -82,11 +92,11 @@ class Ranges:
                 low[sensor], high[sensor] = genuine[0], genuine[-1]
             if len(genuine) > 1:
                 gross_rows[sensor] = _lone_gross_rows(readings, genuine)
-        is_exempt = np.zeros(len(low), bool)
+                is_well_behaved[sensor] = _is_well_behaved(genuine)
         for sensors in views:
             rows = {row for sensor in sensors.tolist() for row in gross_rows.get(sensor, [])}
             is_exempt[sensors] = len(rows) > max(2, _GROSS_ROWS * len(values))
-        return cls(low, high, is_exempt)
+        return cls(low, high, is_exempt & ~is_well_behaved)
 
     def including(self, other: "Ranges") -> Self:
         return replace(self, low=np.fmin(self.low, other.low), high=np.fmax(self.high, other.high))
@@ -96,9 +106,13 @@ class Ranges:
 
         It is 0 for an empty cell, and in an exempt view.
         """
-        widths = np.fmax(self.high - self.low, self.tolerance * np.abs(self.high) + 1e-30)
+        rounding = self.tolerance * np.abs(self.high) + 1e-30
+        widths = np.where(self.high > self.low, self.high - self.low, rounding)
         outside = np.fmax(np.fmax(values - self.high, self.low - values), 0)
         return np.minimum(outside, _HUGE * widths) / np.where(self.is_exempt, np.inf, widths)
+
+    def clipped(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.fmin(np.fmax(values, self.low), self.high))
 
     def without_fill_values(self, values: np.ndarray) -> np.ndarray:
         """Training readings with NaN for the fill values, which are all that lie outside."""

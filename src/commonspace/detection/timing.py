@@ -63,7 +63,7 @@ class Pace:
     def elapsed(
         self, is_first: np.ndarray, seconds: np.ndarray | None, previous: float
     ) -> np.ndarray:
-        """The usual steps since the row before, and at least 1. It is 0 where history restarts.
+        """The usual steps since the row before. It is positive, but 0 where history restarts.
 
         That is after a gap, and in the first row of a recording, unless the times show that it
         simply goes on where the last one ended.
@@ -73,4 +73,4 @@ class Pace:
         pauses = np.diff(seconds, prepend=previous)
         goes_on = (pauses > 0) & (pauses < _NEXT_ROW * self.step)
         is_restart = self.is_gap(len(seconds), seconds, previous) | (is_first & ~goes_on)
-        return np.where(is_restart, 0.0, np.fmax(pauses / self.step, 1))
+        return np.where(is_restart, 0.0, np.fmax(pauses / self.step, 1e-6))

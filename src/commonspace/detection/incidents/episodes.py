@@ -1,6 +1,8 @@
 """Episodes, in which one track is off, and the incidents that they make up."""
 
 import math
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,9 +62,10 @@ class Episode:
     began: int  # the row whose evidence began it
     cause: Cause
     is_gross: bool = False
-    last_alert: int | None = (
-        None  # the row that raised it, or its last sudden one. A repeat has none.
-    )
+    is_absurd: bool = False
+    is_weak_alert: bool = False  # It raised an incident, and has stayed near the threshold.
+    is_repeat: bool = False
+    last_leap: int = -1
     last_faulty: int = -1  # the last row that the evidence shows to be faulty
     last_off: int = -1  # the last row with evidence, which long windows give for a while longer
     current_until: int = -1  # Up to this row, the fault counts as still going on.
@@ -86,10 +89,8 @@ class Episode:
 
     def describe(self, evidence: Evidence, rows: np.ndarray, offset: int) -> None:
         """Take in the readings at some positions of a chunk that starts at the row `offset`."""
-        strengths = evidence.strengths[self.track, rows].astype(float)
-        self.peak = max(self.peak, strengths.max())
-        # Long windows linger after a fault, so the rows that only they point to count for little.
-        weights = strengths / evidence.lengths[self.track, rows]
+        self.peak = max(self.peak, float(evidence.strengths[self.track, rows].max()))
+        weights = evidence.weights[self.track, rows].astype(float)
         readings, expected = evidence.values(rows)
         columns = (
             evidence.suspects[rows] if self.track == MACHINE else np.full(len(rows), self.track)
@@ -132,7 +133,7 @@ class Incident:
         return min(episode.start for episode in self.episodes)
 
     def _columns(self) -> list[int]:
-        """The most to blame first: those that were gross, and then by their weight of evidence.
+        """The most to blame first: those that were gross or silent, and then by weight.
 
         The machine's track names only its main suspect, and only if no sensor has an episode.
         """
@@ -141,15 +142,19 @@ class Incident:
         for episode in episodes or self.episodes:
             for column, departures in episode.departures.items():
                 weights[column] = weights.get(column, 0) + departures.weight
-        gross = {episode.track for episode in episodes if episode.is_gross}
-        columns = sorted(weights, key=lambda column: (column not in gross, -weights[column]))
+        sure = {episode.track for episode in episodes if episode.is_gross or episode.is_silent}
+        columns = sorted(weights, key=lambda column: (column not in sure, -weights[column]))
         return columns if episodes else columns[:1]
 
-    def _kind(self, episode: Episode, departures: Departures, n_sensors: int) -> str:
+    def _kind(
+        self, episode: Episode, departures: Departures, silences: Mapping[Cause, np.ndarray]
+    ) -> str:
+        n_rows = episode.end - episode.start + 1
         if episode.is_silent:
             silent = {other.track for other in self.episodes if other.cause == episode.cause}
-            return "outage" if len(silent) == n_sensors > 1 else episode.cause.name.lower()
-        n_rows = episode.end - episode.start + 1
+            # A sensor that is often still for this long cannot show that it is frozen.
+            is_outage = len(silent) >= max(2, np.sum(silences[episode.cause] + 1 < n_rows))
+            return "outage" if is_outage else episode.cause.name.lower()
         if not episode.is_gross and not departures.is_one_sided():
             return "pattern"
         if n_rows <= _LONGEST_SPIKE and episode.start == episode.began and departures.largest:
@@ -158,7 +163,8 @@ class Incident:
             return "drift"
         return "deviation"
 
-    def description(self, last_row: int, n_sensors: int) -> Description:
+    def description(self, last_row: int, silences: Mapping[Cause, np.ndarray]) -> Description:
+        """`silences` are those of the `Finder`."""
         column, *others = self._columns()
         leading = [episode for episode in self.episodes if episode.track == column]
         leading = leading or [episode for episode in self.episodes if episode.track == MACHINE]
@@ -170,9 +176,12 @@ class Incident:
         peak = max(episode.peak for episode in leading)
         is_certain = any(episode.is_gross or episode.is_silent for episode in leading)
         is_ongoing = any(episode.current_until >= last_row for episode in leading)
+        # The others may trail by a few rows, and only prolong the incident if they last longer.
+        end = max(episode.end for episode in leading)
+        end = max([end, *(other.end for other in self.episodes if other.end > end + _FLICKER)])
         return Description(
             start=min(episode.start for episode in leading),
-            end=last_row if is_ongoing else max(episode.end for episode in self.episodes),
+            end=last_row if is_ongoing else end,
             raised=self.raised,
             p_value=0.0 if is_certain else CHANCE ** max(peak, 1),
             severity=math.log10(max(peak, 1) * sum(e.end - e.start + 1 for e in leading)),
@@ -180,7 +189,7 @@ class Incident:
             others=others,
             reading=departures.reading,
             expected=departures.expected,
-            kind=self._kind(worst, departures, n_sensors),
-            episodes=len(leading),
+            kind=self._kind(worst, departures, silences),
+            episodes=max(Counter(episode.track for episode in self.episodes).values()),
             ongoing=is_ongoing,
         )

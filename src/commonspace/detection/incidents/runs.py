@@ -29,7 +29,7 @@ def _add_strange_runs(evidence: Evidence, scores: np.ndarray, history: History) 
     (sums,), (ages,) = history.cusum("runs", steps[None], np.array([_CEILING * threshold]))
     rows = np.flatnonzero((sums > threshold) & (steps > 0))
     evidence.levels[MACHINE, rows] = Level.NEW
-    evidence.strengths[MACHINE, rows] = sums[rows] / threshold
+    evidence.strengths[MACHINE, rows] = evidence.weights[MACHINE, rows] = sums[rows] / threshold
     evidence.lengths[MACHINE, rows] = 1
     evidence.since_start[MACHINE, rows] = ages[rows] - 1
 
@@ -45,7 +45,7 @@ def evidence_of_rows(
         evidence = Evidence.blank(table.shape[1], in_table[blamed[part]], values)
         _add_strange_runs(evidence, scores[part], history)
         if model.ranges:
-            evidence.add_gross(model.layout.excess(table[part], model.ranges).T, history)
+            evidence.add_excess(model.layout.excess(table[part], model.ranges).T, history)
         yield evidence
 
 

@@ -25,11 +25,11 @@ _EXAMPLES = 256  # training windows for each sensor: half far apart, and half at
 _CANDIDATES = 4096  # training windows, from which those are chosen
 _HELD_OUT = 0.2  # of the training rows, on each side of a window
 _BLOCKS = 16
-_RQ,_RL=.9,16
+_RESOLUTION = 0.7  # of a sensor's smallest step, which is added to the unit of its summaries
 _LEAST_SPREAD = 0.28
 # A feature's unit is at least this share of the windows' mean deviation. It is larger for those
 # that one row decides, which a switch that is now and then still for a whole window would upset.
-_LEAST_UNITS = np.array([0.2, 0.05, 0.2, 0.2, 0.05, 0.2, 0, 0])
+_LEAST_UNITS = np.array([0.2, 0.05, 0.6, 0.6, 0.05, 0.6, 0, 0])
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Kind:
 
 KINDS = {
     "summary": Kind((16, 64, 256, 1024), floor=0.3, weight=1.2),
-    "shape": Kind((16, 64, 256, 1024), floor=0.03, weight=1.6),
+    "shape": Kind((16, 64, 256, 512, 1024, 2048), floor=0.03, weight=1.6),
     "residual": Kind((1, 4, 16, 64, 256), floor=0.3, weight=1.4),
     "machine": Kind((16, 64), floor=0.3, weight=4.0),
 }
@@ -66,12 +66,32 @@ def _describe(kind: str, signals: np.ndarray, ends: np.ndarray, length: int) -> 
     return features
 
 
-def _scales(kind: str, features: np.ndarray) -> np.ndarray:
+def heavy_tails(scaled: np.ndarray) -> np.ndarray:
+    """How much to widen each sensor's spreads: 0 if its steps are Gaussian, and at most 0.5.
+
+    Spikes and switches are rare events, of which training shows only some kinds.
+    """
+    steps = np.abs(np.nan_to_num(np.diff(scaled, axis=1, prepend=scaled[:, :1])))
+    usual = np.sqrt(np.mean(steps**2, axis=1)) + 1e-300
+    ratios = np.quantile(steps, 0.999, axis=1) / (3.5 * usual)
+    return np.asarray(0.5 * np.log(ratios.clip(1, np.e)))
+
+
+def _resolution(signal: np.ndarray) -> float:
+    """The smallest step that the signal takes."""
+    steps = np.abs(np.diff(signal))
+    return float(np.min(steps, where=steps > 0, initial=steps.max(where=steps > 0, initial=0)))
+
+
+def _scales(kind: str, features: np.ndarray, length: int, resolution: float) -> np.ndarray:
     """The unit of each feature, from one sensor's training windows of shape (features, windows)."""
     if kind == "shape":
         scales = np.full(FEATURES, np.sqrt(np.mean(features**2) * FEATURES / 6))
     else:
         scales = features.std(axis=1) + _LEAST_UNITS[: len(features)] * features[1].mean()
+    if kind == "summary":
+        # One step of a coarse sensor must be no great distance.
+        scales += _RESOLUTION * resolution * np.where(_LEAST_UNITS > 0.5, 1, length**-0.5)
     if kind in ("residual", "machine"):
         scales[0] = np.sqrt(np.mean(features[0] ** 2))
     return np.where(scales > 1e-6, scales, 1)
@@ -88,7 +108,7 @@ def _examples(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return chosen
 
 
-def _tail(distances: np.ndarray, q=0.9) -> tuple[float, float, float, float]:
+def _tail(distances: np.ndarray) -> tuple[float, float, float, float]:
     """One sensor's median, 99% quantile, bar and spread, from its held-out distances in order.
 
     The bar is about the second highest of the blocks' maxima, so one extreme moment does not set
@@ -99,7 +119,7 @@ def _tail(distances: np.ndarray, q=0.9) -> tuple[float, float, float, float]:
         return np.nan, np.nan, np.inf, 1.0
     starts = np.unique(np.arange(_BLOCKS) * len(distances) // _BLOCKS)
     maxima = np.sort(np.maximum.reduceat(distances, starts))
-    low, bar = np.interp([0.3, q], np.linspace(0, 1, len(maxima)), maxima)
+    low, bar = np.interp([0.3, 0.9], np.linspace(0, 1, len(maxima)), maxima)
     places = (np.array([0.5, 0.99]) * (len(distances) - 1)).astype(int)
     median, high = np.partition(distances, places)[places]
     return median, high, bar, np.log(bar / low) + _LEAST_SPREAD
@@ -121,9 +141,18 @@ class Channel:
 
     @classmethod
     def fit(
-        cls, kind: str, length: int, signals: np.ndarray, ages: np.ndarray, seed: int
+        cls,
+        kind: str,
+        length: int,
+        signals: np.ndarray,
+        ages: np.ndarray,
+        tails: np.ndarray,
+        seed: int,
     ) -> tuple[Self, np.ndarray]:
-        """The channel, and the held-out distances of the windows at `window_ends`."""
+        """The channel, and the held-out distances of the windows at `window_ends`.
+
+        `ages` counts the rows since history restarted, and `tails` is from `heavy_tails`.
+        """
         rng, is_searched = np.random.default_rng(seed), kind in ("summary", "shape")
         # Candidates end at any row, so that a new window finds its like at any offset.
         candidates = np.flatnonzero(ages >= length - 1)
@@ -136,7 +165,9 @@ class Channel:
         for sensor, described in enumerate(features):
             if not len(valid := np.flatnonzero(~np.isnan(described[0]))):
                 continue
-            scales[sensor] = _scales(kind, described[:, valid])
+            scales[sensor] = _scales(
+                kind, described[:, valid], length, _resolution(signals[sensor])
+            )
             scaled = described[:, valid] / scales[sensor, :, None]
             if is_searched:
                 chosen = _examples(scaled, rng)
@@ -149,10 +180,19 @@ class Channel:
         reach = max(length, int(_HELD_OUT * len(ages)))
         excluded = np.searchsorted(ends, rows[:, :, None] + [1 - reach, reach])
         distances = channel.distances(signals, ends, ages[ends], excluded)
-        medians, highs, bars, spreads = np.array([_tail(d, _RQ if kind=='residual' and length<=_RL else .9) for d in distances]).T.copy()
+        medians, highs, bars, spreads = np.array(list(map(_tail, distances))).T.copy()
         # Training holds few windows of a great length, so their bar is less sure.
-        spreads = (spreads + length / len(ages)) / KINDS[kind].weight
+        spreads += length / len(ages)
+        if kind != "machine":
+            spreads += tails
+        spreads /= KINDS[kind].weight
         return replace(channel, medians=medians, highs=highs, bars=bars, spreads=spreads), distances
+
+    def without_alerts(self, is_exempt: np.ndarray) -> Self:
+        """This channel, giving no evidence for the sensors that may make any move."""
+        if self.kind == "machine":
+            return self
+        return replace(self, bars=np.where(is_exempt, np.inf, self.bars))
 
     @property
     def least_age(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from commonspace.core.stored import Key
 from commonspace.core.threads import one_ahead, side_by_side
@@ -14,7 +15,7 @@ from commonspace.detection.incidents.evidence import Cause, Evidence, Level
 from commonspace.detection.layout import HasLayout, Layout
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.sample import Sample
-from commonspace.detection.series.channels import KINDS, Channel, window_ends
+from commonspace.detection.series.channels import KINDS, Channel, heavy_tails, window_ends
 from commonspace.detection.series.expectation import Expectation
 from commonspace.detection.series.regression import Regression
 from commonspace.detection.series.signals import Signals
@@ -74,6 +75,14 @@ def _strangeness(sizes: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.sqrt(np.mean(np.square(sizes**2), axis=0))) * 20)
 
 
+def _looks_faulty(strangeness: np.ndarray, tail: Tail) -> np.ndarray:
+    """Training rows beyond the outlier threshold, and those that stay halfway to it."""
+    halfway = (tail.fence + np.median(strangeness)) / 2
+    # The windows trail behind a fault, so the mean is mostly over the rows that follow.
+    means = uniform_filter1d(strangeness, SHORT, origin=-SHORT // 2)
+    return np.asarray((means > halfway) | (strangeness > tail.fence))
+
+
 @dataclass(frozen=True)
 class SeriesModel(HasLayout):
     layout: Annotated[Layout, Key("layout")]
@@ -131,9 +140,11 @@ class SeriesModel(HasLayout):
         if len(signals.varying):
             inputs["machine"] = signals.machine(scaled)
 
+        tails = heavy_tails(scaled)
+
         def fit_channel(job: tuple[str, int]) -> Distances:
             kind, length = job
-            channel, distances = Channel.fit(kind, length, inputs[kind], ages, sample.seed)
+            channel, distances = Channel.fit(kind, length, inputs[kind], ages, tails, sample.seed)
             return Distances.of(
                 channel, window_ends(length, 0, len(ages)), distances, ages, History()
             )
@@ -148,7 +159,7 @@ class SeriesModel(HasLayout):
         held_out = side_by_side(fit_channel, jobs)
         strangeness = _strangeness(_residual_sizes(held_out))
         tail = Tail.fit(strangeness, Rules())
-        is_faulty = (strangeness > tail.fence) | (np.isnan(readings.T) > np.isnan(raw)).any(axis=1)
+        is_filled = (np.isnan(readings.T) > np.isnan(raw)).any(axis=1)
         model = cls(
             layout,
             n_columns,
@@ -160,13 +171,13 @@ class SeriesModel(HasLayout):
             Stays.fit(values, ranges),
             signals,
             regression,
-            [distances.channel for distances in held_out],
+            [distances.channel.without_alerts(ranges.is_exempt) for distances in held_out],
             # More sensors give chance more tries, and fewer rows show less of what is normal.
             _THRESHOLD * (n_sensors * 2000 / len(table)) ** 0.1,
             tail,
             Expectation.fit(scaled),
         )
-        return model, np.sort(sample.positions)[is_faulty]
+        return model, np.sort(sample.positions)[is_filled | _looks_faulty(strangeness, tail)]
 
     @property
     def least_p_value(self) -> float:
@@ -191,7 +202,9 @@ class SeriesModel(HasLayout):
         n_sensors, ages = len(self.layout.sensors), _ages(elapsed, history)
         readings, codes = np.ascontiguousarray(table[:, :n_sensors].T), table[:, n_sensors:]
         frozen, dead = self.silence(readings, history)
-        values = self.totals(readings, elapsed, history)
+        # A meter catches up when it comes back, so its next increment is unknown too.
+        was_silent = history.with_earlier("silent", (frozen + dead).astype(float), 1)[:, :-1] > 0
+        values = self.totals(readings, elapsed, history, is_unknown=was_silent)
         excess = self.layout.excess(np.hstack([values.T, codes]), self.ranges).T.copy()
         is_silent, is_gross = (frozen > 0) | (dead > 0), excess[:n_sensors] > 1
         scaled, modes = self.signals.scaled(values, codes, history)
@@ -207,10 +220,11 @@ class SeriesModel(HasLayout):
         )
         strengths = add_windows(evidence, distances, self.threshold, history)
         add_coincidences(evidence, distances)
-        evidence.add_lasting(self.stays(excess[:n_sensors], history), Cause.MODEL)
-        evidence.add_gross(excess, history)
-        evidence.add_lasting(frozen, Cause.FROZEN)
-        evidence.add_lasting(dead, Cause.DEAD)
+        is_above = values > self.ranges.high[:, None]
+        evidence.add_lasting(Cause.STAY, self.stays(excess[:n_sensors], is_above, history))
+        evidence.add_excess(excess, history)
+        evidence.add_lasting(Cause.FROZEN, frozen)
+        evidence.add_lasting(Cause.DEAD, dead)
 
         certain = np.where(excess > 1, excess, 0)
         certain[:n_sensors][is_silent & ~is_gross] = 2
@@ -224,8 +238,7 @@ class SeriesModel(HasLayout):
             strongest = evidence.strengths[:n_sensors].max(axis=0).clip(1)
             is_suspect = is_gross | (evidence.strengths[:n_sensors] >= strongest)
             implied = self.expectation(scaled, is_suspect, is_off, history)
-            usual = self.signals.scaling.inverse(implied.T, modes)
-            usual = np.fmin(np.fmax(usual, self.ranges.low), self.ranges.high)
+            usual = self.ranges.clipped(self.signals.scaling.inverse(implied.T, modes))
             expected[:] = self.totals.restored(usual.T, readings, elapsed, is_off, history).T
         history.n_rows += len(table)
         return Findings(verdict, evidence, distances, certain, expected)

@@ -101,8 +101,8 @@ class Regression(Caching):
         if len(incomplete := np.flatnonzero(np.isnan(stacked).any(axis=0))):
             rows = stacked.T[incomplete]
             weighed = self.precision.weigh(rows)
-            # With less to go by, the regression is less sure.
-            added = (weighed.variances - self.precision.variances)[:, sensors].clip(0)
+            # With less to go by, the regression is less sure. The factor errs on the quiet side.
+            added = 2 * (weighed.variances - self.precision.variances)[:, sensors].clip(0)
             errors = (rows - weighed.implied)[:, sensors]
             residuals[:, incomplete] = (errors / np.sqrt(self.variances + added)).T
         return np.asarray(residuals)

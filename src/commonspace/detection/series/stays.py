@@ -43,18 +43,25 @@ class Stays:
             high = np.fmax.reduce(rest, axis=1, keepdims=True, initial=np.nan)
             outside = np.fmax(np.fmax(values[:, fold] - high, low - values[:, fold]), 0)
             excess[:, fold] = outside / np.where(widths > 0, widths, 1)[:, None]
+        is_above = values > (ranges.low + widths / 2)[:, None]
         unlimited = cls(excess.max(axis=1) + _LEAST_UNIT, np.full(len(values), np.inf))
-        highest = unlimited._sums(excess, History())[0].max(axis=1)
+        highest = unlimited._sums(excess, is_above, History())[0].max(axis=1)
         # A slow sensor stays for a while wherever chance takes it.
         usual = highest + _correlation_times(values)
         return replace(unlimited, limits=_FACTOR * usual + _MARGIN)
 
-    def _sums(self, excess: np.ndarray, history: History) -> tuple[np.ndarray, np.ndarray]:
+    def _sums(
+        self, excess: np.ndarray, is_above: np.ndarray, history: History
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sum on the side where each reading lies, and the rows since that sum was 0."""
         # A gross reading is an incident already, and must not make one of the next small excess.
         steps = np.where(excess > 0, 1 + (excess <= 1) * excess / self.units[:, None], -1)
-        return history.cusum("stays", steps, _CEILING * self.limits)
+        ceilings = _CEILING * self.limits
+        above = history.cusum("above", np.where(is_above, steps, -1), ceilings)
+        below = history.cusum("below", np.where(is_above, -1, steps), ceilings)
+        return np.where(is_above, above[0], below[0]), np.where(is_above, above[1], below[1])
 
-    def __call__(self, excess: np.ndarray, history: History) -> np.ndarray:
-        """For how many rows each cell's sensor has stayed outside; 0 until that is too long."""
-        sums, ages = self._sums(excess, history)
+    def __call__(self, excess: np.ndarray, is_above: np.ndarray, history: History) -> np.ndarray:
+        """For how many rows each cell's sensor has stayed outside, or 0 until that is too long."""
+        sums, ages = self._sums(excess, is_above, history)
         return np.asarray(ages * ((sums > self.limits[:, None]) & (excess > 0)))

@@ -10,6 +10,8 @@ from commonspace.detection.history import History
 
 _LEAST_ADVANCES = 10  # Fewer steps may all go one way by chance.
 _ADVANCES_PER_RESET = 50
+_LEAST_STEP = 0.01  # usual steps
+_PRECISION = 1e-10  # of the total
 _MOST_RESETS = 2  # A counter that resets more often has shown its whole cycle, and is a sensor.
 
 
@@ -18,6 +20,8 @@ class Totals:
     sensors: Annotated[Integers, Key("sensors")]
     directions: Annotated[Vector, Key("directions")]  # 1 for counting up, and -1 for down
     may_reset: Annotated[Mask, Key("may_reset")]  # whether training showed it going back
+    # Increments are rounded to these, or else the rounding errors of equal ones would be a signal.
+    resolutions: Annotated[Vector, Key("resolutions")]
 
     @classmethod
     def fit(cls, readings: np.ndarray, elapsed: np.ndarray) -> Self:
@@ -27,12 +31,20 @@ class Totals:
         advances, resets = np.maximum(rises, falls), np.minimum(rises, falls)
         is_total = advances >= _LEAST_ADVANCES + _ADVANCES_PER_RESET * resets
         sensors = np.flatnonzero(is_total & (resets <= _MOST_RESETS))
-        return cls(sensors, np.sign(rises - falls)[sensors] * 1.0, resets[sensors] > 0)
+        resolutions = _PRECISION * np.nanmax(np.abs(readings[sensors]), axis=1)
+        return cls(sensors, np.sign(rises - falls)[sensors] * 1.0, resets[sensors] > 0, resolutions)
 
-    def __call__(self, readings: np.ndarray, elapsed: np.ndarray, history: History) -> np.ndarray:
+    def __call__(
+        self,
+        readings: np.ndarray,
+        elapsed: np.ndarray,
+        history: History,
+        is_unknown: np.ndarray | None = None,
+    ) -> np.ndarray:
         """The readings, with each total's increment for one usual step in its place.
 
-        The increment is unknown across a gap, and at a reset such as training showed.
+        The increment is unknown across a gap, where next to no time has passed, at a reset such
+        as training showed, and where `is_unknown` says so.
         """
         if not len(self.sensors):
             return readings
@@ -44,8 +56,15 @@ class Totals:
         )
         changes = totals - history.held("totals", totals)[:, :-1]
         is_reset = self.may_reset[:, None] & (self.directions[:, None] * changes < 0)
+        is_left_out = (gaps > 0) | (steps < _LEAST_STEP) | is_reset
+        if is_unknown is not None:
+            is_left_out |= is_unknown[self.sensors]
+        rates, resolutions = (
+            changes / np.where(is_left_out, np.nan, steps),
+            self.resolutions[:, None],
+        )
         increments = readings.copy()
-        increments[self.sensors] = changes / np.where((gaps > 0) | is_reset, np.nan, steps)
+        increments[self.sensors] = np.round(rates / resolutions) * resolutions
         return increments
 
     def restored(

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from commonspace.detection.history import History
-from commonspace.detection.incidents.evidence import FADING, LEAST_DELAY, MACHINE, Evidence, Level
+from commonspace.detection.incidents.evidence import (
+    FADING,
+    MACHINE,
+    Cause,
+    Evidence,
+    Level,
+)
 from commonspace.detection.series.channels import Channel, stride_of
 from commonspace.solvers.series.filters import add_excess
 
@@ -16,7 +22,12 @@ SHORT = 16
 # These are strengths, in which 1 is the threshold for an alert.
 _OFF = 0.5
 _STRONG = 1.4  # Evidence that is not new must be stronger, to begin an episode.
-_LONGER = 16  # times the length that places a fault, up to which windows add their evidence
+_LONGER = 4  # times the length that places a fault, up to which windows add their evidence
+
+_READINGS = 4.0  # how much more the readings count than the rest, in naming a sensor
+
+# For so many rows a distance is not yet remembered, so that a fault does not excuse itself.
+_LEAST_DELAY = 64
 
 _COINCIDING = {("summary", SHORT), ("shape", SHORT), ("residual", 4)}
 _MANY = 5  # sensors
@@ -49,10 +60,19 @@ class Distances:
     def recent(self, history: History) -> np.ndarray:
         """For each window, the greatest distance of those well before it, faded by their age."""
         name, stride = (self.channel.kind, self.channel.length), stride_of(self.channel.length)
-        delay = max(2 * self.channel.length, LEAST_DELAY) // stride
-        delayed = history.with_earlier(("delayed", name), self.values[:, 1:], delay)[:, :-delay]
-        recent = history.fading_maximum(("faded", name), delayed, (1 - FADING) ** stride)
+        delay = max(2 * self.channel.length, _LEAST_DELAY) // stride
+        recent = history.faded_maximum(name, self.values[:, 1:], delay, (1 - FADING) ** stride)
         return history.with_earlier(("recent", name), recent, 1)
+
+
+def _since_jump(single: Distances, n_tracks: int, history: History) -> np.ndarray:
+    """(tracks, rows): how long ago the residual first passed its bar, within the last four rows."""
+    recent = history.with_earlier("residual sizes", single.values[:, 1:], 3)
+    is_jump, n_rows = recent > single.channel.bars[:, None], len(single.latest)
+    since = np.zeros((n_tracks, n_rows), np.int8)
+    for lag in 1, 2, 3:
+        since[: len(is_jump)][is_jump[:, 3 - lag :][:, :n_rows]] = lag
+    return since
 
 
 def add_windows(
@@ -60,15 +80,21 @@ def add_windows(
 ) -> np.ndarray:
     """Add the windows' evidence. Returns the sensors' strengths by the short windows alone."""
     # One row's residual is too unsure for an alert, above all where the row has no past.
-    distances = [one for one in distances if one.channel.length > 1]
+    [single] = [one for one in distances if one.channel.length == 1]
+    distances = [one for one in distances if one is not single]
+    since_jump = _since_jump(single, len(evidence.levels), history)
     lengths = np.unique([one.channel.length for one in distances])
-    plain, fresh = np.zeros((2, len(lengths), *evidence.levels.shape), np.float32)
+    of_readings, of_residuals, fresh = np.zeros(
+        (3, len(lengths), *evidence.levels.shape), np.float32
+    )
     for one in distances:
         channel, n_sensors = one.channel, len(one.values)
         tracks = slice(MACHINE, None) if channel.kind == "machine" else slice(n_sensors)
         at = lengths.searchsorted(channel.length), tracks
         spreads, recent = channel.spreads * threshold, one.recent(history)
+        plain = of_residuals if channel.kind == "residual" else of_readings
         add_excess(one.values, channel.bars, recent, spreads, one.latest, plain[at], fresh[at])
+    plain = np.add(of_residuals, of_readings, out=of_residuals)
 
     cells = tracks_off, rows = np.nonzero(plain.sum(axis=0) >= _OFF**2)
     if len(rows):
@@ -76,19 +102,26 @@ def add_windows(
         # The shortest window with half of the best evidence places the fault most closely.
         length = lengths[np.argmax(4 * squares >= squares.max(axis=0), axis=0)]
         # Far longer windows may still hold an earlier fault, and must not make a blip look new.
-        counts = lengths[:, None] <= _LONGER * length
+        counts = lengths[:, None] <= _LONGER * np.maximum(length, SHORT)
         strength = np.sqrt(squares.sum(axis=0, where=counts))
         novelty = np.sqrt(fresh[:, tracks_off, rows].sum(axis=0, where=counts))
         is_sudden = fresh[:, tracks_off, rows][lengths <= SHORT].sum(axis=0) >= 1
+        # Weak evidence from a long window cannot be placed, and would only drag an incident out.
+        is_placed = length <= _LONGER * SHORT
         evidence.levels[cells] = np.select(
-            [is_sudden, novelty >= 1, strength >= _STRONG],
-            [Level.SUDDEN, Level.NEW, Level.STRONG],
-            Level.OFF,
+            [is_sudden, novelty >= 1, strength >= _STRONG, is_placed],
+            [Level.SUDDEN, Level.NEW, Level.STRONG, Level.OFF],
+            Level.CALM,
         )
         evidence.strengths[cells], evidence.lengths[cells] = strength, length
+        # A broken relation raises the residuals of both sensors, but only one's readings change.
+        # Long windows linger after a fault, so the rows that only they point to count for little.
+        direct = np.sqrt(of_readings[:, tracks_off, rows].sum(axis=0, where=counts))
+        evidence.weights[cells] = (strength + _READINGS * direct) / np.maximum(length, SHORT)
+        evidence.causes[cells] = np.where(direct < _OFF, Cause.RESIDUAL, Cause.MODEL)
         since_window = (history.n_rows + rows + 1) % np.maximum(length // 8, 1)
         # If the shortest window is off at all, the fault has only just begun.
-        evidence.since_start[cells] = np.where(squares[0] > 0, 0, length // 2)
+        evidence.since_start[cells] = np.where(squares[0] > 0, since_jump[cells], length // 2)
         evidence.since_end[cells] = since_window + length - 1
     return np.asarray(np.sqrt(plain[lengths <= SHORT, :MACHINE].sum(axis=0)))
 
@@ -104,8 +137,10 @@ def add_coincidences(evidence: Evidence, distances: Sequence[Distances]) -> None
     rarity = np.zeros((len(short[0].values), len(short[0].latest)), np.float32)
     for one in short:
         logs = np.log(np.fmax(one.values / one.channel.highs[:, None].astype(np.float32), 1))
+        logs[np.isinf(one.channel.bars)] = 0
         rarity += logs[:, one.latest] * (one.latest >= 0)
     rows = np.flatnonzero(np.count_nonzero(rarity > _RARE * len(short), axis=0) >= _MANY)
-    evidence.levels[MACHINE, rows], evidence.lengths[MACHINE, rows] = Level.SUDDEN, SHORT
+    evidence.levels[MACHINE, rows], evidence.lengths[MACHINE, rows] = Level.LEAP, SHORT
     evidence.strengths[MACHINE, rows] = np.maximum(evidence.strengths[MACHINE, rows], 1)
+    evidence.weights[MACHINE, rows] = 1
     evidence.since_start[MACHINE, rows], evidence.since_end[MACHINE, rows] = 0, SHORT - 1
