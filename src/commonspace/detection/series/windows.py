@@ -66,12 +66,16 @@ class Distances:
 
 
 def _since_jump(single: Distances, n_tracks: int, history: History) -> np.ndarray:
-    """(tracks, rows): how long ago the residual first passed its bar, within the last four rows."""
-    recent = history.with_earlier("residual sizes", single.values[:, 1:], 3)
-    is_jump, n_rows = recent > single.channel.bars[:, None], len(single.latest)
+    """(tracks, rows): how long ago the residual first jumped, within the last four rows.
+
+    A jump passes the bar, and is at least half as large as any in those rows.
+    """
+    joined, n_rows = history.with_earlier("sizes", single.values[:, 1:], 3), len(single.latest)
+    by_lag = [joined[:, 3 - lag :][:, :n_rows] for lag in range(4)]
+    least = np.fmax(np.fmax.reduce(by_lag) / 2, single.channel.bars[:, None])
     since = np.zeros((n_tracks, n_rows), np.int8)
-    for lag in 1, 2, 3:
-        since[: len(is_jump)][is_jump[:, 3 - lag :][:, :n_rows]] = lag
+    for lag, sizes in enumerate(by_lag):
+        since[: len(sizes)][sizes > least] = lag
     return since
 
 

@@ -70,6 +70,7 @@ _NOTE = (
     "likewise gets the better of its two rules. A rule changes incidents, and no figure by row. "
     "Monitor was tuned on every other series of the spacecraft, NAB and the servers, in the order "
     "of their names. The column held back is for the rest, and a TSB-AD file goes with its series. "
+    "NAB's machine_temperature is among those, but did shape one rule. "
     "Nothing is held back of the other families. A fault is caught if an alert is raised between "
     "64 rows before its start and 64 after its end. An alert near no fault is false, and a further "
     "one near a fault that was caught is repeated. Alert F1 is 2 caught / (caught + faults + "
