@@ -218,3 +218,11 @@ def test_partial_fit_learns_a_new_state_in_bounded_memory(rng, tmp_path):
     assert sizes[1] < 1.01 * sizes[0]
     new = rng.normal(size=(4000, 2)) + 20 * (rng.random((4000, 1)) < 60 / 73)
     assert 0.03 < alarm_rate(detector, new) < 0.07
+
+
+def test_few_rows_of_many_heavy_tailed_columns_are_not_held_to_their_ranges():
+    rates = []
+    for seed in range(5):
+        X = np.random.default_rng(seed).lognormal(0, 0.7, size=(225, 300))
+        rates.append(np.mean(Detector().fit(X[:25]).predict(X[25:]) < 0))
+    assert np.mean(rates) < 0.1

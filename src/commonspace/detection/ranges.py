@@ -95,8 +95,10 @@ class Ranges:
                 is_well_behaved[sensor] = _is_well_behaved(genuine)
         for sensors in views:
             rows = {row for sensor in sensors.tolist() for row in gross_rows.get(sensor, [])}
-            is_exempt[sensors] = len(rows) > max(2, _GROSS_ROWS * len(values))
-        return cls(low, high, is_exempt & ~is_well_behaved)
+            if len(rows) > max(1, _GROSS_ROWS * len(values)):
+                # With fewer rows than sensors, heavy tails look well behaved by chance.
+                is_exempt[sensors] = ~is_well_behaved[sensors] | (len(values) < len(sensors))
+        return cls(low, high, is_exempt)
 
     def including(self, other: "Ranges") -> Self:
         return replace(self, low=np.fmin(self.low, other.low), high=np.fmax(self.high, other.high))
