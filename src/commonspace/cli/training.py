@@ -10,7 +10,7 @@ import pandas as pd
 from commonspace.cli.recording import Recording, joined_tables
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
-from commonspace.detection.incidents.metrics import runs_of
+from commonspace.detection.incidents.metrics import joined_runs, runs_of
 from commonspace.detection.monitor import Monitor
 from commonspace.detection.timing import Pace, seconds_of
 from commonspace.io.tables.faults import fault_column
@@ -23,8 +23,7 @@ _LONGEST_PAUSE, _LEAST_STRETCH = 64, 20  # rows
 
 def _stretches(is_suspect: np.ndarray) -> list[tuple[int, int]]:
     """The first and the last row of each group of suspect rows that is more than a blip."""
-    rows = np.flatnonzero(is_suspect)
-    groups = np.split(rows, np.flatnonzero(np.diff(rows) > _LONGEST_PAUSE) + 1)
+    groups = joined_runs(is_suspect, _LONGEST_PAUSE)
     return [(int(group[0]), int(group[-1])) for group in groups if len(group) >= _LEAST_STRETCH]
 
 

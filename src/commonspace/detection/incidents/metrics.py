@@ -34,6 +34,12 @@ def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
     return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
 
 
+def joined_runs(alarms: np.ndarray, longest_step: int) -> list[np.ndarray]:
+    """The alarms' positions, in groups whose neighbours are at most `longest_step` rows apart."""
+    rows = np.flatnonzero(alarms)
+    return np.split(rows, np.flatnonzero(np.diff(rows) > longest_step) + 1)
+
+
 def rows_inside(spans: Sequence[tuple[int, int]], n_rows: int) -> np.ndarray:
     """Whether each row lies in one of the spans, which include both their ends."""
     is_inside = np.zeros(n_rows, bool)

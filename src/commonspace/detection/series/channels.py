@@ -83,7 +83,7 @@ def _resolution(signal: np.ndarray) -> float:
     return float(np.min(steps, where=steps > 0, initial=steps.max(where=steps > 0, initial=0)))
 
 
-def _scales(kind: str, features: np.ndarray, length: int, resolution: float) -> np.ndarray:
+def _scales(kind: str, features: np.ndarray, length: int, signal: np.ndarray) -> np.ndarray:
     """The unit of each feature, from one sensor's training windows of shape (features, windows)."""
     if kind == "shape":
         scales = np.full(FEATURES, np.sqrt(np.mean(features**2) * FEATURES / 6))
@@ -91,7 +91,7 @@ def _scales(kind: str, features: np.ndarray, length: int, resolution: float) -> 
         scales = features.std(axis=1) + _LEAST_UNITS[: len(features)] * features[1].mean()
     if kind == "summary":
         # One step of a coarse sensor must be no great distance.
-        scales += _RESOLUTION * resolution * np.where(_LEAST_UNITS > 0.5, 1, length**-0.5)
+        scales += _RESOLUTION * _resolution(signal) * np.where(_LEAST_UNITS > 0.5, 1, length**-0.5)
     if kind in ("residual", "machine"):
         scales[0] = np.sqrt(np.mean(features[0] ** 2))
     return np.where(scales > 1e-6, scales, 1)
@@ -165,9 +165,7 @@ class Channel:
         for sensor, described in enumerate(features):
             if not len(valid := np.flatnonzero(~np.isnan(described[0]))):
                 continue
-            scales[sensor] = _scales(
-                kind, described[:, valid], length, _resolution(signals[sensor])
-            )
+            scales[sensor] = _scales(kind, described[:, valid], length, signals[sensor])
             scaled = described[:, valid] / scales[sensor, :, None]
             if is_searched:
                 chosen = _examples(scaled, rng)

@@ -135,12 +135,7 @@ class SeriesModel(HasLayout):
         signals, ages = Signals.fit(values, codes, layout), _ages(elapsed, History())
         scaled = signals.scaled(values, codes, History())[0]
         regression, residuals = Regression.fit(scaled, ages)
-        inputs = {"residual": signals.compressed(residuals)}
-        inputs["summary"] = inputs["shape"] = signals.compressed(scaled)
-        if len(signals.varying):
-            inputs["machine"] = signals.machine(scaled)
-
-        tails = heavy_tails(scaled)
+        inputs, tails = signals.by_kind(scaled, residuals), heavy_tails(scaled)
 
         def fit_channel(job: tuple[str, int]) -> Distances:
             kind, length = job
@@ -248,13 +243,9 @@ class SeriesModel(HasLayout):
     ) -> list[Distances]:
         lead = self.longest - 1
         inputs = {
-            "residual": history.with_earlier("residuals", self.signals.compressed(residuals), lead)
+            kind: history.with_earlier(("signal", kind), signal, lead)
+            for kind, signal in self.signals.by_kind(scaled, residuals).items()
         }
-        inputs["summary"] = inputs["shape"] = history.with_earlier(
-            "scaled", self.signals.compressed(scaled), lead
-        )
-        if len(self.signals.varying):
-            inputs["machine"] = history.with_earlier("machine", self.signals.machine(scaled), lead)
         found = []
         for channel in self.channels:
             ends = window_ends(channel.length, history.n_rows, len(ages))

@@ -53,6 +53,14 @@ class Signals:
         scaled = np.ascontiguousarray(self.scaling(values.T, modes).T)
         return scaled.clip(-_FURTHEST, _FURTHEST, out=scaled), modes
 
+    def by_kind(self, scaled: np.ndarray, residuals: np.ndarray) -> dict[str, np.ndarray]:
+        """The signal that each kind of channel describes, in training and afterwards alike."""
+        readings = self.compressed(scaled)
+        signals = {"residual": self.compressed(residuals), "summary": readings, "shape": readings}
+        if len(self.varying):
+            signals["machine"] = self.machine(scaled)
+        return signals
+
     def compressed(self, signal: np.ndarray) -> np.ndarray:
         """With far values on a log scale, so that two spikes of a heavy-tailed sensor are alike."""
         knee = np.float32(self.knee)

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 
 from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.timed import TimedDataset
+from commonspace.detection.incidents.metrics import joined_runs
 from commonspace.detection.monitor import Monitor
 from commonspace.studies.monitor.baselines import RangeCheck, WindowDistance
 
@@ -80,12 +81,6 @@ def held_out_scores(model: BaseEstimator, X: Rows) -> list[np.ndarray]:
     """The scores of each consecutive fold, by a model that was fitted on the others."""
     folds = KFold(_FOLDS).split(X)
     return [clone(model).fit(X[rest]).decision_function(X[fold]) for rest, fold in folds]
-
-
-def joined_runs(alarms: np.ndarray, longest_step: int) -> list[np.ndarray]:
-    """The alarms' positions, in groups whose neighbours are at most `longest_step` rows apart."""
-    rows = np.flatnonzero(alarms)
-    return np.split(rows, np.flatnonzero(np.diff(rows) > longest_step) + 1)
 
 
 def incidents_of(alarms: np.ndarray, longest_step: int, tolerated: int = 0) -> list[Incident]:
