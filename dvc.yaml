@@ -192,19 +192,19 @@ stages:
         - ${src}/detection/incidents/runs.py
         - ${src}/detection/incidents/table.py
         - ${src}/detection/layout.py
-        - ${src}/detection/links.py
-        - ${src}/detection/memory.py
-        - ${src}/detection/model.py
         - ${src}/detection/order.py
-        - ${src}/detection/patterns.py
         - ${src}/detection/precision.py
         - ${src}/detection/ranges.py
         - ${src}/detection/review.py
+        - ${src}/detection/rows/links.py
+        - ${src}/detection/rows/memory.py
+        - ${src}/detection/rows/model.py
+        - ${src}/detection/rows/patterns.py
+        - ${src}/detection/rows/states.py
+        - ${src}/detection/rows/terms.py
         - ${src}/detection/sample.py
         - ${src}/detection/scaling.py
-        - ${src}/detection/states.py
         - ${src}/detection/stream.py
-        - ${src}/detection/terms.py
         - ${src}/detection/timing.py
         - ${src}/detection/verdict.py
         - ${src}/experiments

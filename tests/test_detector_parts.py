@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 
-from commonspace.detection.links import Links
 from commonspace.detection.precision import Precision
+from commonspace.detection.rows.links import Links
+from commonspace.detection.rows.states import Gaps
 from commonspace.detection.scaling import Scaling
-from commonspace.detection.states import Gaps
 from commonspace.solvers.neighbours.prediction import predict
 from commonspace.solvers.neighbours.search import as_blocks, nearest
 from conftest import correlated_views
@@ -45,35 +45,43 @@ def test_a_prediction_is_the_best_affine_combination_of_the_neighbours(seed, k, 
 
 
 @given(SEEDS, st.integers(5, 40), st.integers(2, 30), st.sampled_from([0, 0.1, 0.7]), st.booleans())
-def test_weighing_is_the_gaussian_formula_on_the_present_columns(seed, n, width, share, leave_out):
+def test_scores_are_the_gaussian_formula_on_the_present_columns(seed, n, width, share, leave_out):
     rng = np.random.default_rng(seed)
-    R, says = correlated_views(rng, n, [width]), rng.uniform(0.5, 1, n) / n
-    precision, holed = Precision.fit(R, says, 0.01), R.copy()
+    R, row_weights = correlated_views(rng, n, [width]), rng.uniform(0.5, 1, n) / n
+    precision, holed = Precision.fit(R, row_weights, 0.01), R.copy()
     holed[:, 1:][rng.random((n, width - 1)) < share] = np.nan
-    weighed = precision.weigh(holed, says if leave_out else None)
+    scores = precision.score(holed, row_weights if leave_out else None)
     for i, (row, has) in enumerate(zip(R, ~np.isnan(holed), strict=True)):
-        weights = np.where(np.arange(n) == i, 0, says) if leave_out else says
+        weights = np.where(np.arange(n) == i, 0, row_weights) if leave_out else row_weights
         C = (R.T * weights) @ R + precision.ridge * np.eye(width)
         P = np.linalg.inv(C[np.ix_(has, has)])
-        assert weighed.shape[i] == pytest.approx(row[has] @ P @ row[has] / has.sum())
-        assert weighed.deviations[i, has] == pytest.approx(P @ row[has] / np.sqrt(np.diag(P)))
+        assert scores.mahalanobis[i] == pytest.approx(row[has] @ P @ row[has] / has.sum())
+        assert scores.deviations[i, has] == pytest.approx(P @ row[has] / np.sqrt(np.diag(P)))
         if not leave_out:
-            assert weighed.implied[i, ~has] == pytest.approx(C[np.ix_(~has, has)] @ P @ row[has])
-            assert weighed.implied[i, has] == pytest.approx(row[has] - P @ row[has] / np.diag(P))
+            assert scores.conditional_means[i, ~has] == pytest.approx(
+                C[np.ix_(~has, has)] @ P @ row[has]
+            )
+            assert scores.conditional_means[i, has] == pytest.approx(
+                row[has] - P @ row[has] / np.diag(P)
+            )
 
 
 def test_a_training_row_is_scaled_by_the_other_rows(rng):
     X, modes = rng.uniform(size=(30, 4)) * [1, 10, 1e-3, 5], np.zeros(30, int)
-    found = Scaling.fit(X, 4, [np.arange(4)]).left_out(X, modes)
+    found = Scaling.fit(X, 4, [np.arange(4)]).leave_one_out(X, modes)
     for i in range(30):
         others = np.delete(X, i, axis=0)
         assert found[i] == pytest.approx((X[i] - X.mean(axis=0)) / others.std(axis=0))
 
 
 def test_a_views_link_residual_is_that_of_a_ridge_regression_without_the_row(rng):
-    X, views, says = correlated_views(rng, 40, [9]), np.split(np.arange(9), 3), np.full(40, 1 / 40)
-    found = Links.fit(X, says, views)._residuals(X, views, says)
-    (values, residuals), others = found[0], np.hstack([own for own, _ in found[1:]])
+    X, views, row_weights = (
+        correlated_views(rng, 40, [9]),
+        np.split(np.arange(9), 3),
+        np.full(40, 1 / 40),
+    )
+    found = Links.fit(X, row_weights, views)._residuals(X, views, row_weights)
+    (values, residuals), others = found[0], np.hstack([components for components, _ in found[1:]])
     ridge = Ridge(40 * (0.05 + 0.3 * 9 / 40), fit_intercept=False)
     for i in range(40):
         ridge.fit(np.delete(others, i, axis=0), np.delete(values, i, axis=0))

@@ -364,9 +364,9 @@ def test_renaming_private_classes_and_fields_changes_no_file_and_no_answer(files
         r"\bSolved\b": "ViewSolution",
         r"\bGapFiller\b": "Imputer",
         r'(?<!")\bkernel_map\b': "embedding",
-        r'(?<!")\bguarded\b': "watched",
+        r'(?<!")\b(guarded|must_stay_constant)\b': "watched",
         r"\bRowTerms\b": "Evidences",
-        r'(?<!")\bsays\b': "votes",
+        r'(?<!")\brow_weights\b': "votes",
     }
     answers = answers_after_edits(edits, files, 1.1 * train, train, tmp_path)
     for number, path in enumerate(files):

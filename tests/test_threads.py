@@ -33,3 +33,8 @@ def test_our_own_limit_leaves_jobs_their_threads_but_a_users_does_not():
         assert all(side_by_side(lambda _: threads() == {get_ident()}, range(4)))
     with threadpool_limits(1), threads_for(1):
         assert threads() == {get_ident()}
+
+
+def test_a_lone_job_keeps_the_threads_of_blas():
+    with threadpool_limits(2):
+        assert side_by_side(blas_threads, [None]) == [blas_threads()]

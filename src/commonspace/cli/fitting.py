@@ -87,8 +87,8 @@ def fit(
         print(f"View {view}: {listed(taken)}")
     if unused := list(choice.recordings[0].carried):
         print(f"Not used: {listed(unused)}")
-    for reason, own in choice.reasons.items():
-        print(f"  {reason}: {listed(own)}")
+    for reason, columns in choice.reasons.items():
+        print(f"  {reason}: {listed(columns)}")
     print(*findings, f"Wrote {output}", sep="\n")
 
 

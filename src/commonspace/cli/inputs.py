@@ -39,19 +39,19 @@ class Reader:
         """Where the model or the file has no names for its columns, their order must tell."""
         if self._has_names and not all(map(str.isdigit, sheet.names)):
             return sheet
-        own = measurements_of(sheet, (), self.reading)
+        measured = measurements_of(sheet, (), self.reading)
         if self._has_names:
             names = list(self.model.feature_names_in_)
-            if sheet.has(names[0]) or len(own) != len(names):
+            if sheet.has(names[0]) or len(measured) != len(names):
                 return sheet
-            cells = sheet.cells.rename(columns=dict(zip(own, names, strict=True)))
+            cells = sheet.cells.rename(columns=dict(zip(measured, names, strict=True)))
             sheet = replace(sheet, cells=cells)
-        elif len(own) == self.model.n_features_in_:
-            self.model.feature_names_in_ = np.array(own, object)
+        elif len(measured) == self.model.n_features_in_:
+            self.model.feature_names_in_ = np.array(measured, object)
         else:
             raise InputError(
                 f"The model was fitted on {self.model.n_features_in_} columns without names, but "
-                f"{sheet.path} has {len(own)} of measurements: {listed(own, 10)}."
+                f"{sheet.path} has {len(measured)} of measurements: {listed(measured, 10)}."
             )
         note = f"{sheet.path}: its measurements are taken as the model's columns, in their order."
         return replace(sheet, notes=(*sheet.notes, note))
@@ -61,7 +61,10 @@ class Reader:
         if not self._has_names:
             raise InputError("The model was fitted on columns without names, so it needs one file.")
         views, names = self.model.views_, self.model.feature_names_in_
-        return {str(v): list(names[own]) for v, own in zip(views.names, views.columns, strict=True)}
+        return {
+            str(v): list(names[columns])
+            for v, columns in zip(views.names, views.columns, strict=True)
+        }
 
     @property
     def first_column(self) -> str:
@@ -70,7 +73,9 @@ class Reader:
     @property
     def _is_from_view_files(self) -> bool:
         """A model that was fitted on one file for each view has columns named "view/column"."""
-        return all(c.startswith(f"{view}/") for view, own in self.columns.items() for c in own)
+        return all(
+            c.startswith(f"{view}/") for view, columns in self.columns.items() for c in columns
+        )
 
     def recordings(self, paths: Sequence[Path], views: dict[str, str]) -> list[Recording]:
         """Files that each hold all of the model's columns are recordings, and others are views."""
@@ -78,7 +83,7 @@ class Reader:
         if not files or views:
             return [self._of_views(view_files(files, views), {})]
         first = self._in_order(read(files[0], self.reading))
-        has_all = all(first.has(name) for own in self.columns.values() for name in own)
+        has_all = all(first.has(name) for columns in self.columns.values() for name in columns)
         could_be_views = len(files) == len(self.columns) > 1 and files == list(paths)
         if not has_all and (self._is_from_view_files or could_be_views):
             known = {files[0]: first}

@@ -45,13 +45,13 @@ def _hinted_views(stem: str, views: Sequence[str]) -> list[str]:
 def match_files(files: Sequence[Path], views: Sequence[str]) -> dict[str, Path]:
     """Each view's file: by the files' names, or by their order unless a name speaks against it."""
     hints = [_hinted_views(unpacked_name(file).stem, views) for file in files]
-    if all(not own or view in own for view, own in zip(views, hints, strict=True)):
+    if all(not hinted or view in hinted for view, hinted in zip(views, hints, strict=True)):
         return dict(zip(views, files, strict=True))
-    named = {own[0]: file for own, file in zip(hints, files, strict=True) if len(own) == 1}
+    named = {hinted[0]: file for hinted, file in zip(hints, files, strict=True) if len(hinted) == 1}
     if len(named) == len(views):
         return named
     unnamed = [view for view in views if view not in named]
-    rest = [(file, own) for file, own in zip(files, hints, strict=True) if len(own) != 1]
+    rest = [(file, hinted) for file, hinted in zip(files, hints, strict=True) if len(hinted) != 1]
     if len(unnamed) == len(rest) == 1 and unnamed[0] in (rest[0][1] or unnamed):
         return named | {unnamed[0]: rest[0][0]}
     options = " ".join(f"--view {view}=FILE" for view in views)

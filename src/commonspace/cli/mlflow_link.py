@@ -12,7 +12,10 @@ def links(store: Store, server: str) -> dict[str, str]:
         runs = store.client.search_runs([experiment], max_results=1)
         return runs[0].info.start_time if runs else 0
 
-    names = {own.experiment_id: own.name for own in store.client.search_experiments()}
+    names = {
+        experiment.experiment_id: experiment.name
+        for experiment in store.client.search_experiments()
+    }
     starts = {number: start for number in names if (start := latest(number))}
     return {
         names[number]: f"{server}/#/experiments/{number}/runs?workflowType=machine_learning"

@@ -85,9 +85,9 @@ def predict(
 ) -> Tally:
     """Write a row for every row. One with no measurement gets no answer."""
     tally = Tally(model)
-    checked: Iterable[Recording] = (_checked(model, own) for own in parts)
+    checked: Iterable[Recording] = (_checked(model, part) for part in parts)
     if isinstance(parts, list):  # Files may differ in their other columns.
-        tally.notes = [note for own in parts for note in own.notes]
+        tally.notes = [note for part in parts for note in part.notes]
         checked = [joined(list(checked))]
     with table_writer(output) if output else nullcontext() as write:
         for rows in checked:

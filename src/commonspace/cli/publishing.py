@@ -22,7 +22,7 @@ def _write_list(names: set[str], folder: Path) -> None:
 def publish(source: Path, folder: Path) -> None:
     """Copy the files of `source` into `folder`, in place of those that an earlier call copied."""
     folder.mkdir(parents=True, exist_ok=True)
-    new, present = ({path.name for path in own.iterdir()} for own in (source, folder))
+    new, present = ({path.name for path in directory.iterdir()} for directory in (source, folder))
     ours = set()
     if _LIST in present:
         ours = present & set((folder / _LIST).read_text(encoding="utf-8").splitlines())

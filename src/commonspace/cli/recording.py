@@ -60,7 +60,11 @@ class Recording:
         ]
         clocks = [part.clock for part in parts]
         first = clocks[0]
-        if first and all(clocks) and any(own and not own.text.equals(first.text) for own in clocks):
+        if (
+            first
+            and all(clocks)
+            and any(clock and not clock.text.equals(first.text) for clock in clocks)
+        ):
             return _aligned([cls.of(part, make_frame) for part in parts])
         return cls.of(Selection(dict(sheets), dict(columns), reading), make_frame)
 
@@ -161,7 +165,9 @@ def _aligned(parts: list[Recording]) -> Recording:
     for part in parts:
         if part is longest:
             continue
-        kinds = {own.clock.times.dtype.kind for own in (part, longest) if own.clock}
+        kinds = {
+            recording.clock.times.dtype.kind for recording in (part, longest) if recording.clock
+        }
         if (_latest(_times(part), _times(longest)) < 0).all():
             raise InputError(f"{part.source} and {base.source} are views, but share no time.")
         notes.append(f"Each row of {base.source} has the latest reading of {part.source}.")
@@ -184,8 +190,8 @@ def _aligned(parts: list[Recording]) -> Recording:
             latest[base.clock.order] = np.arange(len(times))  # Rows that share a time pair off.
         tables.append(part.table.reindex(latest).reset_index(drop=True))
         taken = {name for table in carried for name in table}
-        own = part.carried.drop(columns=list(taken), errors="ignore")
-        carried.append(own.reindex(latest).reset_index(drop=True))
+        not_taken = part.carried.drop(columns=list(taken), errors="ignore")
+        carried.append(not_taken.reindex(latest).reset_index(drop=True))
     return replace(
         base,
         source=", ".join(part.source for part in parts),
@@ -199,24 +205,28 @@ def joined(recordings: Sequence[Recording]) -> Recording:
     """One after another. Where only some have a clock, the rows of the others have no time."""
     if len(recordings) == 1:
         return recordings[0]
-    clock, ends = None, np.cumsum([len(own.table) for own in recordings])
-    clocks = {end: own.clock for end, own in zip(ends, recordings, strict=True) if own.clock}
-    if len({own.times.dtype.kind for own in clocks.values()}) == 1:
+    clock, ends = None, np.cumsum([len(recording.table) for recording in recordings])
+    clocks = {
+        end: recording.clock
+        for end, recording in zip(ends, recordings, strict=True)
+        if recording.clock
+    }
+    if len({part_clock.times.dtype.kind for part_clock in clocks.values()}) == 1:
         text, times = (
             pd.concat(
-                getattr(own, name).set_axis(range(end - len(own.text), end))
-                for end, own in clocks.items()
+                getattr(part_clock, name).set_axis(range(end - len(part_clock.text), end))
+                for end, part_clock in clocks.items()
             ).reindex(range(ends[-1]))
             for name in ("text", "times")
         )
         clock = Clock(next(iter(clocks.values())).columns, text.fillna(""), times)
-    carried = pd.concat([own.carried for own in recordings], ignore_index=True)
+    carried = pd.concat([recording.carried for recording in recordings], ignore_index=True)
     return Recording(
-        listed([own.source for own in recordings], 3),
-        joined_tables([own.table for own in recordings]).reset_index(drop=True),
+        listed([recording.source for recording in recordings], 3),
+        joined_tables([recording.table for recording in recordings]).reset_index(drop=True),
         carried.astype(dict.fromkeys(carried.columns[carried.dtypes == "object"], "string")),
         clock,
-        np.concatenate([own.row_numbers for own in recordings]),
+        np.concatenate([recording.row_numbers for recording in recordings]),
         [],
     )
 

@@ -68,7 +68,9 @@ def _run(config: DictConfig) -> None:
         if job.mode != RunMode.MULTIRUN:
             sys.exit(f"Error: {message}")
         print(f"Error: {message}", file=sys.stderr)
-        choices = (own for own in job.overrides.task if not own.startswith("tracking="))
+        choices = (
+            override for override in job.overrides.task if not override.startswith("tracking=")
+        )
         _sweep.failures.append(f"#{job.job.num} {' '.join(choices)}: {message}")
     if job.mode == RunMode.MULTIRUN and (output / "scores.csv").exists():
         _sweep.finished.append(output)

@@ -47,7 +47,7 @@ class Outputs:
 def _compacted(recordings: list[Recording]) -> list[Recording]:
     """Hand back the memory of the files' text, and make each table one block, as models want it."""
     pyarrow.default_memory_pool().release_unused()
-    recordings[:] = [replace(own, table=own.table.copy()) for own in recordings]
+    recordings[:] = [replace(recording, table=recording.table.copy()) for recording in recordings]
     pyarrow.default_memory_pool().release_unused()
     return recordings
 
@@ -72,33 +72,35 @@ def _score_recordings(
 ) -> tuple[Scored, list[pd.DataFrame]]:
     """What the report shows, and each recording's scores in the order of its file."""
     ordered = [recording.in_time_order() for recording in recordings]
-    faults = [own.faults(labels) for own in ordered] if labels else []
+    faults = [recording.faults(labels) for recording in ordered] if labels else []
     scores, incidents, expected, as_filed = [], [], [], []
-    for number, (recording, own) in enumerate(zip(recordings, ordered, strict=True)):
-        if not own.table.notna().to_numpy().any():
-            raise InputError(f"{own.source} has no measurement in any row.")
-        step(f"Scoring {len(own.table):,} rows of {own.source}")
-        review = summary.detector.review(own.timed_table, positions=True)
-        judged = scores_table(summary.detector, own.table, review.rows)
-        as_typed = {name: own.when(review.incidents[name].tolist()) for name in ROW_COLUMNS}
-        found = incidents_table(review.incidents, pd.DataFrame(as_typed), own.clock is not None)
+    for number, (recording, in_order) in enumerate(zip(recordings, ordered, strict=True)):
+        if not in_order.table.notna().to_numpy().any():
+            raise InputError(f"{in_order.source} has no measurement in any row.")
+        step(f"Scoring {len(in_order.table):,} rows of {in_order.source}")
+        review = summary.detector.review(in_order.timed_table, positions=True)
+        judged = scores_table(summary.detector, in_order.table, review.rows)
+        as_typed = {name: in_order.when(review.incidents[name].tolist()) for name in ROW_COLUMNS}
+        found = incidents_table(
+            review.incidents, pd.DataFrame(as_typed), in_order.clock is not None
+        )
         expected.append(review.expected)
         if len(recordings) > 1:
-            found["recording"] = pd.array([own.source] * len(found), "string")
+            found["recording"] = pd.array([in_order.source] * len(found), "string")
             found.insert(0, "file", found["recording"])
         if faults:
             spans = found[["first", "last"]].to_numpy().tolist()
             summary.outcomes.append(outcome(spans, faults[number]))
-        summary.notes += [*own.notes, *_pace_notes(summary.detector, own)]
+        summary.notes += [*in_order.notes, *_pace_notes(summary.detector, in_order)]
         summary.add(judged)
         scores.append(judged)
         incidents.append(found)
-        if recording.clock and own is not recording:
+        if recording.clock and in_order is not recording:
             judged = judged.iloc[np.argsort(recording.clock.order)]
         as_filed.append(judged)
 
     order = list(range(len(ordered)))
-    if all(own.clock for own in ordered):
+    if all(recording.clock for recording in ordered):
         order.sort(key=lambda number: ordered[number].timed_table.index[0])
     starts = np.cumsum([0, *(len(scores[number]) for number in order)])[:-1].tolist()
     for number, start in zip(order, starts, strict=True):
@@ -106,7 +108,9 @@ def _score_recordings(
     whole, found = joined([ordered[number] for number in order]), worst_first(pd.concat(incidents))
     summary.incidents = found.drop(columns=["first", "last"])
     scored = Scored(
-        listed([Path(name).name for own in ordered for name in own.source.split(", ")], 3),
+        listed(
+            [Path(name).name for recording in ordered for name in recording.source.split(", ")], 3
+        ),
         summary.detector,
         whole.timed_table,
         pd.concat([scores[number] for number in order], ignore_index=True),
@@ -123,7 +127,9 @@ def _score_recordings(
 def _write_scores(write: Write, recordings: list[Recording], scores: list[pd.DataFrame]) -> None:
     ours = pd.concat(scores, ignore_index=True)
     if len(recordings) > 1:
-        ours["file"] = np.repeat([own.source for own in recordings], list(map(len, scores)))
+        ours["file"] = np.repeat(
+            [recording.source for recording in recordings], list(map(len, scores))
+        )
     write(beside(joined(recordings).carried, ours))
 
 
@@ -166,7 +172,7 @@ def score(
             step("Reading")
             recordings = _compacted(reader.recordings(files, views))
             if outputs.scores:
-                check_rows(outputs.scores, sum(len(own.table) for own in recordings))
+                check_rows(outputs.scores, sum(len(recording.table) for recording in recordings))
             scored, scores = _score_recordings(recordings, labels, summary, step)
             step("Writing")
             if write:

@@ -41,7 +41,7 @@ def _absorbing_scaler(model: BaseEstimator) -> BaseEstimator:
 def _refit(model: BaseEstimator, data: Dataset) -> None:
     X: Any = data.X
     if X.ndim == 2:
-        X = pd.DataFrame(X, columns=[name for own in data.columns.values() for name in own])
+        X = pd.DataFrame(X, columns=[name for columns in data.columns.values() for name in columns])
         X = X.loc[:, ~X.columns.duplicated()]  # Two views may share a column.
     if is_classifier(model):
         model.fit(X, data.y)

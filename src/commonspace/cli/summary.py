@@ -41,10 +41,10 @@ class Summary:
 
     def _against_labels(self) -> dict[str, Any]:
         faults, caught, false = (
-            sum(getattr(own, name) for own in self.outcomes)
+            sum(getattr(outcome, name) for outcome in self.outcomes)
             for name in ("faults", "caught", "false_incidents")
         )
-        delays = [delay for own in self.outcomes for delay in own.delays]
+        delays = [delay for outcome in self.outcomes for delay in outcome.delays]
         return {
             "faults": faults,
             "caught": caught,

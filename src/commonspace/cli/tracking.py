@@ -82,9 +82,9 @@ def log(store: Store, entries: Iterable[Entry]) -> int:
     for entry in entries:
         by_data_set[entry.names["dataset"]].append(entry)
     count = 0
-    for name, own in by_data_set.items():
+    for name, of_data_set in by_data_set.items():
         held = store.held(name)  # Making a run costs far more than knowing it.
-        if new := [entry for entry in own if (entry.identity, entry.content) not in held]:
+        if new := [entry for entry in of_data_set if (entry.identity, entry.content) not in held]:
             count += store.record(name, list(map(run_of, new))).n_new
     return count
 
@@ -127,12 +127,12 @@ def run_of(entry: Entry) -> Run:
     records, children, settings = rows.to_dict("records"), [], []
     steps = np.zeros(len(rows), int)
     for split in np.unique(splits).tolist():
-        own = np.flatnonzero(splits == split)
-        steps[own], first = range(len(own)), records[own[0]]
+        in_split = np.flatnonzero(splits == split)
+        steps[in_split], first = range(len(in_split)), records[in_split[0]]
         chosen = {label: first[label] for label in LABELS if first[label]}
         settings.append(json.loads(first["settings"]))
         chosen = settings[-1] | chosen | {"split": split, **names}
-        metrics = _metrics(measured, values[own])
+        metrics = _metrics(measured, values[in_split])
         children.append(Run(f"{title}, split {split}", tags | {"level": "split"}, chosen, metrics))
 
     by_step = pd.DataFrame(values).groupby(steps)

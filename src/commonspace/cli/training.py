@@ -36,19 +36,19 @@ class Training:
 
     @classmethod
     def of(cls, recordings: Sequence[Recording], labels: str | None, keep_faults: bool) -> Self:
-        kept, breaks, notes = [], [], [note for own in recordings for note in own.notes]
+        kept, breaks, notes = [], [], [note for recording in recordings for note in recording.notes]
         left_out: dict[str, int] = {}
         for recording in recordings:
-            own = recording.in_time_order()
-            is_faulty = np.zeros(len(own.table), bool)
-            if not keep_faults and (column := labels or fault_column(own.carried)):
-                is_faulty = own.faults(column)
+            in_order = recording.in_time_order()
+            is_faulty = np.zeros(len(in_order.table), bool)
+            if not keep_faults and (column := labels or fault_column(in_order.carried)):
+                is_faulty = in_order.faults(column)
                 left_out[column] = left_out.get(column, 0) + int(is_faulty.sum())
-            rows = np.flatnonzero(~is_faulty & own.table.notna().any(axis=1).to_numpy())
-            if empty := len(own.table) - len(rows) - int(is_faulty.sum()):
-                notes.append(f"{own.source}: skipped {empty:,} row(s) with no measurement.")
+            rows = np.flatnonzero(~is_faulty & in_order.table.notna().any(axis=1).to_numpy())
+            if empty := len(in_order.table) - len(rows) - int(is_faulty.sum()):
+                notes.append(f"{in_order.source}: skipped {empty:,} row(s) with no measurement.")
             if len(rows):
-                kept.append(own if len(rows) == len(own.table) else own.rows(rows))
+                kept.append(in_order if len(rows) == len(in_order.table) else in_order.rows(rows))
                 breaks.append(np.diff(np.cumsum(is_faulty)[rows], prepend=-1) > 0)
         notes += [
             f"Left out {count:,} row(s) that {column!r} marks as faulty. --keep-faults keeps them."
@@ -57,8 +57,10 @@ class Training:
         ]
         if not kept:
             raise InputError(f"No normal row has a measurement. {' '.join(notes[-1:])}")
-        is_timed = all(own.clock for own in kept)
-        table = joined_tables([own.timed_table if is_timed else own.table for own in kept])
+        is_timed = all(recording.clock for recording in kept)
+        table = joined_tables(
+            [recording.timed_table if is_timed else recording.table for recording in kept]
+        )
         return cls(kept, table, np.cumsum(np.concatenate(breaks)), notes)
 
     @property
@@ -96,31 +98,33 @@ class Training:
     def _times(self) -> Iterator[str]:
         if not isinstance(self.table.index, pd.DatetimeIndex):
             return
-        first = min(self.recordings, key=lambda own: own.timed_table.index[0])
-        last = max(self.recordings, key=lambda own: own.timed_table.index[-1])
+        first = min(self.recordings, key=lambda recording: recording.timed_table.index[0])
+        last = max(self.recordings, key=lambda recording: recording.timed_table.index[-1])
         span = f"Time: {first.when([0])[0]} to {last.when([-1])[0]}"
         has_unit = first.clock is not None and first.clock.times.dtype.kind != "f"
         pace, gaps = Pace.fit(seconds_of(self.table)), []
         yield f"{span}, a row every {pace.step or 0:g}{' s' if has_unit else ''}."
-        for own in self.recordings:
-            is_after_gap = pace.is_gap(len(own.table), seconds_of(own.timed_table))
+        for recording in self.recordings:
+            is_after_gap = pace.is_gap(len(recording.table), seconds_of(recording.timed_table))
             for row in np.flatnonzero(is_after_gap).tolist():
-                gaps.append("{} to {}".format(*own.when([row - 1, row])))
+                gaps.append("{} to {}".format(*recording.when([row - 1, row])))
         yield f"{len(gaps):,} gap(s): {listed(gaps, _MOST_LISTED)}." if gaps else "No gaps."
 
     def _suspects(self, detector: Detector, is_suspect: np.ndarray) -> Iterator[str]:
         rows, stretches, start = [], [], 0
-        for own in self.recordings:
-            prefix = f"{own.source} " if len(self.recordings) > 1 else ""
-            for first, last in runs_of(is_suspect[start : start + len(own.table)]):
-                ends = sorted(set(own.row_numbers[[first, last]].tolist()))
+        for recording in self.recordings:
+            prefix = f"{recording.source} " if len(self.recordings) > 1 else ""
+            for first, last in runs_of(is_suspect[start : start + len(recording.table)]):
+                ends = sorted(set(recording.row_numbers[[first, last]].tolist()))
                 rows.append(prefix + " to ".join(map(str, ends)))
             if isinstance(detector, Monitor):
-                for first, last in _stretches(is_suspect[start : start + len(own.table)]):
-                    blame = detector.explain(own.timed_table.iloc[first : last + 1], by="column")
-                    span = "{} to {}".format(*own.when([first, last]))
+                for first, last in _stretches(is_suspect[start : start + len(recording.table)]):
+                    blame = detector.explain(
+                        recording.timed_table.iloc[first : last + 1], by="column"
+                    )
+                    span = "{} to {}".format(*recording.when([first, last]))
                     stretches.append(f"{prefix}{span} ({blame.mean().idxmax()})")
-            start += len(own.table)
+            start += len(recording.table)
         if rows:
             yield f"{is_suspect.sum():,} training row(s) look faulty: {listed(rows, 10)}."
         if stretches:

@@ -60,10 +60,16 @@ def threads_for(operations: float) -> AbstractContextManager[object]:
 
 
 def side_by_side(function: Callable[..., Any], jobs: Iterable[Any]) -> list[Any]:
-    """`function` of each job, spending BLAS's threads on whole jobs. A user's limit holds."""
+    """Return `function` of each job, running as many jobs at once as BLAS has threads.
+
+    BLAS is limited to one thread meanwhile, and a user's limit holds. A lone job runs in the
+    caller's thread, and keeps whatever BLAS threads the caller has.
+    """
     jobs = list(jobs)
+    if len(jobs) < 2:
+        return list(map(function, jobs))
     with _single as count:
-        if count == 1 or len(jobs) < 2:
+        if count == 1:
             return list(map(function, jobs))
         with ThreadPoolExecutor(count, _HELPER) as threads:
             return list(threads.map(function, jobs))

@@ -27,10 +27,10 @@ from commonspace.detection.incidents.finder import Finder
 from commonspace.detection.incidents.runs import evidence_of_rows, evidence_of_views
 from commonspace.detection.incidents.table import incident_table
 from commonspace.detection.layout import HasLayout, Layout, column_name
-from commonspace.detection.model import MEMORY_ROWS, RowModel
-from commonspace.detection.order import reach_of
+from commonspace.detection.order import decorrelation_lag
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.review import Review, gaps_of, joined
+from commonspace.detection.rows.model import MEMORY_ROWS, RowModel
 from commonspace.detection.sample import Sample
 from commonspace.detection.stream import Stream
 from commonspace.detection.timing import Pace, first_rows, seconds_of
@@ -166,7 +166,7 @@ class Detector(OutlierMixin, Estimator):
         check_parameters(self)
         if not isinstance(model, RowModel):
             raise ValueError(self.NEEDS_NEW_FIT)
-        self._learn(X, model.layout.knowing(X), model.sample, model)
+        self._learn(X, model.layout.with_categories_of(X), model.sample, model)
         return self
 
     def _seed(self) -> int:
@@ -188,18 +188,21 @@ class Detector(OutlierMixin, Estimator):
         n_normal = self._count_normal(X, layout, distinct.table)
         readings = distinct.table[np.argsort(distinct.positions), :n_sensors]
         if len(sample.table) == sample.n_seen:
-            reach = reach_of(readings)
+            exclusion_radius = decorrelation_lag(readings)
         else:
-            reach = max(
-                earlier.terms.memory.reach if earlier else 0, reach_of(table[:, :n_sensors])
+            exclusion_radius = max(
+                earlier.terms.memory.exclusion_radius if earlier else 0,
+                decorrelation_lag(table[:, :n_sensors]),
             )
             readings = np.vstack([readings, table[:, :n_sensors]])
         ranges = Ranges.fit(readings, layout.sensor_groups)
         if earlier and earlier.ranges:
             ranges = ranges.including(earlier.ranges)
         with threads_for(len(sample.table) * n_sensors**2):
-            model, faulty = RowModel.fit(layout, self.n_features_in_, sample, originals, reach)
-            model = replace(model.corrected(), ranges=ranges)
+            model, faulty = RowModel.fit(
+                layout, self.n_features_in_, sample, originals, exclusion_radius
+            )
+            model = replace(model.recalibrated_on_folds(), ranges=ranges)
         self.n_empty_cells_ += count_empty_cells(table, layout)
         self.n_normal_, self.faulty_rows_, self.model_ = n_normal, faulty, model
 
@@ -512,5 +515,5 @@ def count_empty_cells(table: np.ndarray, layout: Layout) -> int:
     """Those of a view that a row lacks altogether do not count."""
     if not (missing := np.isnan(table)).any():
         return 0
-    by_view = (missing[:, own] for own in layout.members)
-    return sum(int(own[~own.all(axis=1)].sum()) for own in by_view)
+    by_view = (missing[:, columns] for columns in layout.members)
+    return sum(int(is_empty[~is_empty.all(axis=1)].sum()) for is_empty in by_view)

@@ -27,21 +27,22 @@ def _is_categorical(cells: pd.Series) -> bool:
         return True
     if not pd.api.types.is_string_dtype(cells.dtype):
         return False
-    # Text that mostly spells numbers is a sensor, and a word in it is then an error.
+    # A text column whose values are mostly numbers counts as a sensor. A stray word in it is then
+    # reported as an error, instead of turning the column into a category.
     values = cells.dropna().drop_duplicates().iloc[:1000]
     return bool(2 * pd.to_numeric(values, errors="coerce").count() < len(values))
 
 
-def _spellings(X: Any, position: int) -> tuple[np.ndarray, list[str]]:
-    """Each row's place among a column's distinct values, or -1 if it has none; and their text."""
-    places, values = pd.factorize(X.iloc[:, position] if hasattr(X, "iloc") else X[:, position])
+def _factorize_as_text(X: Any, position: int) -> tuple[np.ndarray, list[str]]:
+    """Return each row's index into a column's distinct values (-1 if empty), and those as text."""
+    indices, values = pd.factorize(X.iloc[:, position] if hasattr(X, "iloc") else X[:, position])
     is_whole = (isinstance(value, float) and value.is_integer() for value in values)
-    return places, [str(int(v) if whole else v) for v, whole in zip(values, is_whole, strict=True)]
+    return indices, [str(int(v) if whole else v) for v, whole in zip(values, is_whole, strict=True)]
 
 
 @dataclass(frozen=True)
 class Layout(Caching):
-    """A table of the sensors' readings, followed by the codes of the categorical columns."""
+    """Maps `X` to the models' table: the sensors' readings, then the categorical columns' codes."""
 
     views: Annotated[Views, Key("views")]
     sensors: Annotated[Integers, Key("sensors")]  # positions in X
@@ -58,13 +59,13 @@ class Layout(Caching):
         if is_text.all():
             raise ValueError("The views hold only categories. At least one column must be numbers.")
         empty: list[list[str]] = [[] for _ in used[is_text]]
-        return cls(views, used[~is_text], used[is_text], empty).knowing(X)
+        return cls(views, used[~is_text], used[is_text], empty).with_categories_of(X)
 
-    def knowing(self, X: Any) -> Self:
-        """This layout, with the categories that occur in `X` too."""
+    def with_categories_of(self, X: Any) -> Self:
+        """Return this layout, extended by the categories that occur in `X`."""
         categories = []
         for position, known in zip(self.categorical, self.categories, strict=True):
-            categories.append(known + sorted(set(_spellings(X, position)[1]) - set(known)))
+            categories.append(known + sorted(set(_factorize_as_text(X, position)[1]) - set(known)))
             if len(categories[-1]) > MOST_CATEGORIES:
                 raise ValueError(
                     f"Column {column_name(X, position)!r} is text with {len(categories[-1]):,} "
@@ -80,39 +81,39 @@ class Layout(Caching):
     @cached_property
     def members(self) -> list[np.ndarray]:
         """Each view's columns of the table."""
-        return [np.flatnonzero(np.isin(self.columns, own)) for own in self.views.columns]
+        return [np.flatnonzero(np.isin(self.columns, view)) for view in self.views.columns]
 
     @cached_property
     def sensor_groups(self) -> list[np.ndarray]:
         """The sensors of each view that has any."""
-        groups = (own[own < len(self.sensors)] for own in self.members)
-        return [own for own in groups if len(own)]
+        groups = (view[view < len(self.sensors)] for view in self.members)
+        return [view for view in groups if len(view)]
 
     def table(self, X: Any, empty_rows: bool = False) -> np.ndarray:
-        """The checked values of `X`, which may share its memory."""
+        """Check `X` and return it as the models' table, which may share memory with it."""
         if len(self.categorical):
             X = pd.DataFrame(X).copy(deep=False)
             for position, known in zip(self.categorical, self.categories, strict=True):
-                places, texts = _spellings(X, position)
+                indices, texts = _factorize_as_text(X, position)
                 codes = [known.index(text) if text in known else UNSEEN for text in texts]
-                X.isetitem(position, np.array([*codes, np.nan])[places])
+                X.isetitem(position, np.array([*codes, np.nan])[indices])
         whole = Views((0,), (self.columns,))
         return split(X, whole, scattered_nan=True, empty_rows=empty_rows).arrays[0]
 
     def excess(self, table: np.ndarray, ranges: Ranges) -> np.ndarray:
-        """`Ranges.excess` for the table's sensors. A category never seen is as good as gross."""
+        """Return `Ranges.excess` for every column. An unseen category counts as a gross reading."""
         values, codes = np.hsplit(table, [len(self.sensors)])
         return np.hstack([ranges.excess(values), np.where(codes == UNSEEN, 2.0, 0)])
 
     def in_columns_of_X(self, values: np.ndarray, n_columns: int) -> np.ndarray:
-        """Undo `table`'s order. Columns that `values` lack, and those in no view, are NaN."""
+        """Put table columns back in the order of `X`, with NaN for those that `values` lacks."""
         placed = np.full((len(values), n_columns), np.nan)
         placed[:, self.columns[: values.shape[1]]] = values
         return placed
 
 
 class HasLayout:
-    """What the commands ask of either kind of model, to read a file as it needs."""
+    """What the commands need from either kind of model in order to read a file for it."""
 
     layout: Layout
     sample: Sample
@@ -123,6 +124,6 @@ class HasLayout:
         return dict(zip(self.layout.categorical.tolist(), self.layout.categories, strict=True))
 
     def typical_values(self) -> dict[int, float]:
-        """Each sensor's usual reading, by its position in `X`."""
+        """Return each sensor's median training reading, by its position in `X`."""
         medians = np.nanmedian(self.sample.table[:, : len(self.layout.sensors)], axis=0)
         return dict(zip(self.layout.sensors.tolist(), medians, strict=True))

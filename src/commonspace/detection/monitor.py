@@ -128,7 +128,9 @@ class Monitor(Detector):
             return self.fit(X, recording=recording)
         X, model = table_for(self, X), self.model_
         check_parameters(self)
-        return self._learn_series(X, recording, model.layout.knowing(X), model.sample, model)
+        return self._learn_series(
+            X, recording, model.layout.with_categories_of(X), model.sample, model
+        )
 
     def _learn_series(
         self,

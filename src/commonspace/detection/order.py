@@ -1,22 +1,23 @@
 """Telling a time series from rows that are independent, or merely sorted.
 
-In a series, the distance between two rows grows with the lag between them. Within a sorted group
-it is flat, and between groups it leaps.
+In an autocorrelated series, the typical difference between two rows grows with the lag between
+them, as in a variogram. In rows that are sorted by group, it is the same at all lags within a
+group, and jumps between groups.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-_PAIRS = 2000
-_LEAST_ROWS = 32
+_PAIRS = 2000  # the most pairs of rows that are compared at each lag
+_MIN_ROWS = 32
 _FOLDS = 5
-_USUAL = 0.9  # of the steps; the rest may cross from one group to another
-_LEAST_TURNS = 0.1
-_LEAST_GROWTH = 0.05
-_LEAP = 6.0  # typical steps
-_DRIFT = 4.5  # typical steps, over a third of the rows
-_LONGEST_LAG = 16  # parts of the rows
+_USUAL = 0.9  # the share of the steps that is kept; the largest may be jumps between groups
+_MIN_TURNS = 0.1  # a column must rise in this share of its steps, and fall in as many
+_MIN_GROWTH = 0.05  # the log of the ratio of the typical steps at lags 4 and 1
+_JUMP = 6.0  # a step that is this many times the typical one is a jump
+_DRIFT = 4.5  # a drift moves by this many typical steps over a third of the rows
+_LONGEST_LAG = 16  # the number of rows divided by this is about the longest lag that is tried
 _CLEAR_CORRELATION = 4.5  # standard errors
 
 
@@ -26,59 +27,72 @@ def _steps(rows: np.ndarray, lag: int) -> np.ndarray:
 
 
 def _typical_steps(rows: np.ndarray, lag: int) -> np.ndarray:
-    """Each column's mean change over `lag` rows, without the largest changes."""
+    """Return each column's trimmed mean of the absolute changes over `lag` rows."""
     steps = np.sort(np.abs(_steps(rows, lag)), axis=0)
     counts = np.count_nonzero(~np.isnan(steps), axis=0)
     is_usual = np.arange(len(steps))[:, None] < _USUAL * counts
     return steps.sum(axis=0, where=is_usual) / np.maximum(is_usual.sum(axis=0), 1)
 
 
-def _wandering(rows: np.ndarray) -> np.ndarray:
-    """Which columns depend on their own past."""
-    steps, near = _steps(rows, 1), _typical_steps(rows, 1)
+def _autocorrelated_columns(rows: np.ndarray) -> np.ndarray:
+    """Mark the columns that depend on their past values."""
+    steps, lag_one = _steps(rows, 1), _typical_steps(rows, 1)
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     turns = np.minimum(rises, falls)
-    varies = (turns > _LEAST_TURNS * len(steps)) & (near > 0)
+    varies = (turns > _MIN_TURNS * len(steps)) & (lag_one > 0)
     if not varies.any():
         return varies
-    near = np.where(varies, near, np.nan)
+    lag_one = np.where(varies, lag_one, np.nan)
 
-    # From one lag to the next, either all columns grow a little or some do beyond all doubt.
-    growth = np.log(np.maximum(_typical_steps(rows, 4) / near, 1e-9))
+    # Compare the steps at lags 4 and 1. If they grow significantly on average, every column that
+    # varies counts; otherwise a column needs stronger evidence by itself.
+    growth = np.log(np.maximum(_typical_steps(rows, 4) / lag_one, 1e-9))
     noise = 1 / np.sqrt(np.maximum(turns, 1))
-    if growth[varies].mean() > _LEAST_GROWTH + 2 * noise[varies].mean():
+    if growth[varies].mean() > _MIN_GROWTH + 2 * noise[varies].mean():
         return varies
-    wanders = growth > _LEAST_GROWTH + 4 * noise
+    is_autocorrelated = growth > _MIN_GROWTH + 4 * noise
 
-    # A slow drift under noise shows only at long lags. So does a column that follows the one that
-    # the rows are sorted by, which never turns back; and so do groups, between which it leaps.
+    # Look for slow drift at long lags, since noise hides it at short ones. Sorting can imitate
+    # drift, so skip this if any column is monotonic (the rows may be sorted by it), and reject a
+    # column that moves mainly in jumps (the rows may be sorted by group).
     if not ((turns == 0) & (rises + falls > 0)).any():
         far, whole = (_typical_steps(rows, len(rows) // parts) for parts in (_LONGEST_LAG, 3))
-        for j in np.flatnonzero((far / near > 2 + 4 * noise) & (whole / near > _DRIFT)):
+        for j in np.flatnonzero((far / lag_one > 2 + 4 * noise) & (whole / lag_one > _DRIFT)):
             sizes = np.abs(np.diff(rows[:, j]))
-            wanders[j] |= sizes[sizes > _LEAP * near[j]].sum() < whole[j] / 2
-    return wanders
+            is_autocorrelated[j] |= sizes[sizes > _JUMP * lag_one[j]].sum() < whole[j] / 2
+    return is_autocorrelated
 
 
-def reach_of(rows: np.ndarray) -> int:
-    """For how many rows a series goes on resembling itself, to within a factor of two; else 0."""
-    if len(rows) < _LEAST_ROWS or not (wanders := _wandering(rows)).any():
+def decorrelation_lag(rows: np.ndarray) -> int:
+    """Estimate for how many rows a series stays autocorrelated, to within a factor of two.
+
+    This is the range of the variogram: the lag at which the typical step has nearly stopped
+    growing. It is 0 for independent rows.
+    """
+    if len(rows) < _MIN_ROWS or not (is_autocorrelated := _autocorrelated_columns(rows)).any():
         return 0
     lags = 2 ** np.arange(1, int(np.log2(len(rows) / _LONGEST_LAG)) + 2)
-    distances = np.array([_typical_steps(rows, lag)[wanders] for lag in lags.tolist()])
+    distances = np.array([_typical_steps(rows, lag)[is_autocorrelated] for lag in lags.tolist()])
     shares = np.mean(distances / np.maximum(distances.max(axis=0), 1e-300), axis=1)
     return int(lags[np.argmax(shares >= _USUAL * shares.max())]) - 1
 
 
-def folds(positions: np.ndarray, reach: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Masks of training and held-out rows: runs in time, without the rows that resemble them."""
+def folds(positions: np.ndarray, exclusion_radius: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the masks of training and held-out rows for blocked cross-validation.
+
+    Each fold holds out consecutive rows. The rows within `exclusion_radius` of them are not trained
+    on either, because they are autocorrelated with the held-out ones.
+    """
     for run in np.array_split(np.sort(positions), _FOLDS):
-        held = (run[0] <= positions) & (positions <= run[-1])
-        yield (positions < run[0] - reach) | (positions > run[-1] + reach), held
+        held_out = (run[0] <= positions) & (positions <= run[-1])
+        yield (
+            (positions < run[0] - exclusion_radius) | (positions > run[-1] + exclusion_radius),
+            held_out,
+        )
 
 
 def shows_order(scaled: np.ndarray) -> bool:
-    """Whether any column's being above its median correlates with the same in the next row."""
+    """Test whether any column has a significant lag-1 autocorrelation of signs about its median."""
     values = np.nan_to_num(scaled)
     signs = np.sign(values - np.median(values, axis=0))
     products = (signs[1:] - signs.mean(axis=0)) * (signs[:-1] - signs.mean(axis=0))

@@ -1,7 +1,7 @@
-"""Each sensor's range in training, and the readings that lie grossly outside it.
+"""Each sensor's range in training, and the gross errors that lie far outside it.
 
-A reading is gross if it lies beyond the range by more than the range's width. That is a fault
-whatever any model says, so both detectors apply this rule last.
+A reading is gross if it lies beyond the range by more than the range's width. Such a reading is a
+fault whatever its score, so both detectors apply this rule last.
 """
 
 import re
@@ -13,30 +13,32 @@ import numpy as np
 
 from commonspace.core.stored import Key, Mask, Vector
 
-# What loggers write for "no reading": a row of nines, or the limit of a type of number.
-_CODE = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-?3276[78]|65535|-?214748364[78]|4294967295")
+# The fill values that loggers write for "no reading": a run of nines, or an integer type's limit.
+_FILL_CODE = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-?3276[78]|65535|-?214748364[78]|4294967295")
 _HUGE = 1e20
 _OUTER_VALUES = 3  # At each end, this many distinct values may be fill values.
 _MANY_VALUES = 20
 # A fill value lies this many widths from the other readings. With few distinct values it must be
 # much further, since those may be the states of a switch.
 _ISOLATED, _ISOLATED_AMONG_FEW = 10, 200
-_HEAVY_TAIL = 7  # times the width of the middle half of the distinct readings
-_GROSS_ROWS = 0.01  # If more of the normal rows make gross moves, their view is exempt.
+# A range of this many interquartile ranges of the distinct readings is heavy-tailed.
+_HEAVY_TAIL = 7
+# A view can be exempt from the rule if more than this share of its training rows would break it.
+_GROSS_ROWS = 0.01
 
 
-def _is_code(value: float) -> bool:
-    return abs(value) >= _HUGE or bool(_CODE.fullmatch(f"{value:.10g}"))
+def _is_fill_code(value: float) -> bool:
+    return abs(value) >= _HUGE or bool(_FILL_CODE.fullmatch(f"{value:.10g}"))
 
 
-def _genuine(distinct: np.ndarray) -> np.ndarray:
-    """One sensor's sorted distinct readings, without the fill values at either end.
+def _valid_values(distinct: np.ndarray) -> np.ndarray:
+    """Return one sensor's sorted distinct readings, without the fill values at either end.
 
     A well-known code is a fill value if it would more than double the range. Any other value must
-    lie very far out, and may not be 0, which is what a machine at rest reads.
+    lie very far out and be large in magnitude. So 0, which a machine at rest reads, is never one.
     """
     ends = {*distinct[:_OUTER_VALUES].tolist(), *distinct[-_OUTER_VALUES:].tolist()}
-    if codes := [value for value in ends if _is_code(value)]:
+    if codes := [value for value in ends if _is_fill_code(value)]:
         rest = distinct[~np.isin(distinct, codes)]
         if len(rest):
             low, high = rest[0], rest[-1]
@@ -45,27 +47,27 @@ def _genuine(distinct: np.ndarray) -> np.ndarray:
         return distinct
     low, high = distinct[outer], distinct[-1 - outer]
     factor = _ISOLATED if len(distinct) >= _MANY_VALUES else _ISOLATED_AMONG_FEW
-    leaps = np.flatnonzero(np.diff(distinct) > factor * (high - low))
+    jumps = np.flatnonzero(np.diff(distinct) > factor * (high - low))
     is_large = np.abs(distinct) > 2 * max(abs(low), abs(high))
-    start = max((i + 1 for i in leaps if i < outer and is_large[i]), default=0)
-    stop = min((i + 1 for i in leaps if i >= outer and is_large[i + 1]), default=None)
+    start = max((i + 1 for i in jumps if i < outer and is_large[i]), default=0)
+    stop = min((i + 1 for i in jumps if i >= outer and is_large[i + 1]), default=None)
     return distinct[start:stop]
 
 
-def _is_well_behaved(genuine: np.ndarray) -> bool:
-    """Whether the readings fill their range, unlike sparse counts and heavy tails."""
-    quarter = len(genuine) // 4
-    middle = genuine[-1 - quarter] - genuine[quarter]
-    return len(genuine) >= _MANY_VALUES and bool(genuine[-1] - genuine[0] < _HEAVY_TAIL * middle)
+def _fills_its_range(valid: np.ndarray) -> bool:
+    """Return whether the readings spread over their range, unlike sparse counts and heavy tails."""
+    quarter = len(valid) // 4
+    middle = valid[-1 - quarter] - valid[quarter]
+    return len(valid) >= _MANY_VALUES and bool(valid[-1] - valid[0] < _HEAVY_TAIL * middle)
 
 
-def _lone_gross_rows(readings: np.ndarray, genuine: np.ndarray) -> list[int]:
-    """The rows whose reading would be gross if that row had been left out of training."""
+def _leave_one_out_gross_rows(readings: np.ndarray, valid: np.ndarray) -> list[int]:
+    """Return the rows whose reading would be gross if that row had been left out of training."""
     rows = []
     for outermost, next_in, other_end in (-1, -2, 0), (0, 1, -1):
-        step = abs(genuine[outermost] - genuine[next_in])
-        if step > abs(genuine[next_in] - genuine[other_end]):
-            found = np.flatnonzero(readings == genuine[outermost])
+        step = abs(valid[outermost] - valid[next_in])
+        if step > abs(valid[next_in] - valid[other_end]):
+            found = np.flatnonzero(readings == valid[outermost])
             if len(found) == 1:
                 rows.append(int(found[0]))
     return rows
@@ -73,40 +75,43 @@ def _lone_gross_rows(readings: np.ndarray, genuine: np.ndarray) -> list[int]:
 
 @dataclass(frozen=True)
 class Ranges:
+    """The lowest and the highest valid training reading of each sensor."""
+
     low: Annotated[Vector, Key("low")]  # (sensors,)
     high: Annotated[Vector, Key("high")]
-    is_exempt: Annotated[Mask, Key("is_exempt")]
+    is_exempt: Annotated[Mask, Key("is_exempt")]  # the sensors whose readings are never gross
     # A constant may move by this share of its value, which is the rounding of single precision.
     tolerance: Annotated[float, Key("tolerance")] = 1e-7
 
     @classmethod
     def fit(cls, values: np.ndarray, views: Sequence[np.ndarray]) -> Self:
-        """From readings of shape (rows, sensors), and each view's sensors."""
+        """Fit on readings of shape (rows, sensors). `views` holds each view's sensors."""
         low, high = np.full((2, values.shape[1]), np.nan)
         gross_rows: dict[int, list[int]] = {}
-        is_exempt, is_well_behaved = np.zeros((2, len(low)), bool)
+        is_exempt, fills_range = np.zeros((2, len(low)), bool)
         for sensor, readings in enumerate(values.T):
             distinct = np.unique(readings)
-            genuine = _genuine(distinct[~np.isnan(distinct)])
-            if len(genuine):
-                low[sensor], high[sensor] = genuine[0], genuine[-1]
-            if len(genuine) > 1:
-                gross_rows[sensor] = _lone_gross_rows(readings, genuine)
-                is_well_behaved[sensor] = _is_well_behaved(genuine)
+            valid = _valid_values(distinct[~np.isnan(distinct)])
+            if len(valid):
+                low[sensor], high[sensor] = valid[0], valid[-1]
+            if len(valid) > 1:
+                gross_rows[sensor] = _leave_one_out_gross_rows(readings, valid)
+                fills_range[sensor] = _fills_its_range(valid)
         for sensors in views:
             rows = {row for sensor in sensors.tolist() for row in gross_rows.get(sensor, [])}
             if len(rows) > max(1, _GROSS_ROWS * len(values)):
-                # With fewer rows than sensors, heavy tails look well behaved by chance.
-                is_exempt[sensors] = ~is_well_behaved[sensors] | (len(values) < len(sensors))
+                # Exempt the sensors that do not fill their range. With fewer rows than sensors,
+                # exempt them all, because some heavy-tailed ones fill their range by chance.
+                is_exempt[sensors] = ~fills_range[sensors] | (len(values) < len(sensors))
         return cls(low, high, is_exempt)
 
     def including(self, other: "Ranges") -> Self:
         return replace(self, low=np.fmin(self.low, other.low), high=np.fmax(self.high, other.high))
 
     def excess(self, values: np.ndarray) -> np.ndarray:
-        """How many widths each reading lies outside its range. Above 1, it is gross.
+        """Return by how many widths each reading lies outside its range. Above 1, it is gross.
 
-        It is 0 for an empty cell, and in an exempt view.
+        The result is 0 for an empty cell, and for an exempt sensor.
         """
         rounding = self.tolerance * np.abs(self.high) + 1e-30
         widths = np.where(self.high > self.low, self.high - self.low, rounding)
@@ -117,5 +122,5 @@ class Ranges:
         return np.asarray(np.fmin(np.fmax(values, self.low), self.high))
 
     def without_fill_values(self, values: np.ndarray) -> np.ndarray:
-        """Training readings with NaN for the fill values, which are all that lie outside."""
+        """Replace the training readings outside the range, which are all fill values, with NaN."""
         return np.where((values < self.low) | (values > self.high), np.nan, values)

@@ -1,4 +1,4 @@
-"""The training rows that a model keeps: a uniform sample of bounded size, which can grow."""
+"""The training rows that a model keeps: a uniform reservoir sample, to which rows can be added."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
@@ -8,13 +8,13 @@ import numpy as np
 from commonspace.core.rows import Distinct
 from commonspace.core.stored import Integers, Key, Matrix, Vector
 
-_FEW_COPIES = 8
-_UNLIKELY = 1e-5  # the chance that a row has an equal by accident
+_MAX_COPIES = 8  # a row that repeats more often may be a recurring state rather than a duplicate
+_MAX_TIE_CHANCE = 1e-5  # equal rows count as duplicates only if chance ties are rarer than this
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Each row draws a number, and those with the lowest stay, in that order."""
+    """A reservoir sample. Each row draws a random number, and the lowest draws are kept, sorted."""
 
     table: Annotated[Matrix, Key("table")]
     positions: Annotated[Integers, Key("positions")]  # each row's place among all that were seen
@@ -27,9 +27,11 @@ class Sample:
         return cls(np.empty((0, n_columns)), np.empty(0, int), np.empty(0), 0, seed)
 
     def with_rows(self, table: np.ndarray, capacity: int, block: int = 1) -> Self:
-        """A row's number depends only on its place, so any division into calls gives one sample.
+        """Return the sample after it has also seen the rows of `table`.
 
-        The rows of a `block` stay or go together, and the last of them go first.
+        A row's draw depends only on its position, so the sample is the same however the rows are
+        divided between calls. Each `block` of consecutive rows shares one draw, and is kept or
+        dropped together. If a block only partly fits, its last rows are dropped.
         """
         generator = np.random.Generator(np.random.PCG64(self.seed).advance(self.n_seen // block))
         blocks, within = np.divmod(self.n_seen % block + np.arange(len(table)), block)
@@ -50,23 +52,25 @@ class Sample:
         return replace(self, table=table, positions=positions, draws=draws)
 
     def originals(self) -> np.ndarray:
-        """Each row's own number or, for a copy of one measurement, that of the earliest.
+        """Return each row's index or, if it is a duplicate, the index of its earliest copy.
 
-        A copy would vouch for its original as no new row can. But coarse sensors give equal rows by
-        chance, and a machine at rest may give one row over and over: new rows will do that too.
+        A duplicate would be a perfect neighbour of its original, and make training rows look more
+        normal than new rows. Equal rows do not count as duplicates if the sensors are coarse enough
+        to give them by chance, or if one row recurs very often, as from a machine at rest. New rows
+        will be equal in those ways too.
         """
         numbers = np.arange(len(self.table))
         distinct = Distinct.of(np.nan_to_num(self.table, nan=np.inf))
-        if len(distinct.rows) == len(numbers) or _chance_of_an_equal(distinct.rows) > _UNLIKELY:
+        if len(distinct.rows) == len(numbers) or _chance_of_a_tie(distinct.rows) > _MAX_TIE_CHANCE:
             return numbers
         by_time, earliest = np.argsort(-self.positions), np.empty(len(distinct.rows), int)
         earliest[distinct.inverse[by_time]] = by_time
-        recurs = distinct.counts > max(_FEW_COPIES, 3 * np.median(distinct.counts))
+        recurs = distinct.counts > max(_MAX_COPIES, 3 * np.median(distinct.counts))
         return np.where(recurs[distinct.inverse], numbers, earliest[distinct.inverse])
 
 
-def _chance_of_an_equal(rows: np.ndarray) -> float:
-    """That a new row equals one of the distinct `rows`, were the columns independent."""
+def _chance_of_a_tie(rows: np.ndarray) -> float:
+    """Estimate the chance that a new row equals one of `rows`, assuming independent columns."""
     chance = float(len(rows))
     for column in rows.T:
         values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
@@ -74,6 +78,6 @@ def _chance_of_an_equal(rows: np.ndarray) -> float:
         is_coarse = len(steps) < 2 or steps.min() > 0.5 * np.median(steps)
         shared = float(counts @ (counts - 1) / max(1, counts.sum() * (counts.sum() - 1)))
         chance *= max(shared, 1 / max(1, len(values)) if is_coarse else 0)
-        if chance <= _UNLIKELY:
+        if chance <= _MAX_TIE_CHANCE:
             break
     return chance

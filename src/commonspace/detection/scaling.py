@@ -1,6 +1,7 @@
-"""Putting every sensor in units of its normal spread, within each operating mode.
+"""Standardising every sensor by its normal mean and spread, within each operating mode.
 
-A mode is one combination of the categorical columns' values. Without any, there is one mode.
+A mode is one combination of the categorical columns' values. Without such columns, there is one
+mode.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,22 +13,27 @@ import numpy as np
 from commonspace.core.stored import Key, Mask, Matrix, Tensor, Vector
 
 MOST_MODES = 1000
-_LEAST_ROWS = 10  # for a mode to have a spread of its own
-_SINGLE_MOVERS = 0.01  # of the rows may be alone in moving a column, before that counts as normal
+_MIN_ROWS = 10  # a mode with fewer readings of a sensor uses the fallback standard deviation
+# If more than this share of the rows hold a singleton (see `_is_singleton`) in a view, the view is
+# taken to be sparse, and its constant columns may change.
+_MAX_SINGLETON_SHARE = 0.01
 _ROUNDING = 1e-9
 
-Misfit = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From scaled rows and their modes to minus twice their log-likelihood."""
+Deviance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""A function from scaled rows and their modes to -2 times their log-likelihood."""
 
 
 def _order_statistics(ordered: np.ndarray, counts: np.ndarray, share: float) -> np.ndarray:
-    """Each sorted column's values at `share` from either end. The very last never count."""
+    """Return each sorted column's values at `share` from either end, at most a quarter in."""
     skipped = np.minimum(np.ceil(share * counts), (counts - 1) // 4).clip(0).astype(int)
     return np.take_along_axis(ordered, np.array([skipped, (counts - 1 - skipped).clip(0)]), axis=0)
 
 
 def _limits(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where to clip each column so that a few codes such as -9999 set no scale; and its span."""
+    """Return the limits at which to clip each column, and the width of its usual range.
+
+    Clipping keeps a few fill values, such as -9999, from inflating the standard deviation.
+    """
     ordered = np.sort(values, axis=0)
     limits = np.array([[-np.inf], [np.inf]]).repeat(values.shape[1], axis=1)
     span = np.diff(_order_statistics(ordered, counts, 0), axis=0)[0]
@@ -43,7 +49,7 @@ def _limits(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _moments(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and variance; for a constant one, exactly its value and 0."""
+    """Return each column's mean and variance. A constant column gets exactly its value and 0."""
     origin = np.fmin.reduce(values)
     offsets = values - origin
     mean = np.nansum(offsets, axis=0) / np.maximum(counts, 1)
@@ -52,16 +58,22 @@ def _moments(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.nda
 
 @dataclass(frozen=True)
 class Scaling:
+    """The centre and the standard deviation of each sensor in each mode."""
+
     modes: Annotated[Matrix, Key("modes")]  # (modes, categorical columns) their codes
-    counts: Annotated[Matrix, Key("counts")]  # (modes, sensors) the training readings
-    limits: Annotated[Tensor, Key("limits")]  # (modes, 2, sensors) those of `_limits`
+    counts: Annotated[Matrix, Key("counts")]  # (modes, sensors) the numbers of training readings
+    limits: Annotated[Tensor, Key("limits")]  # (modes, 2, sensors) where to clip, from `_limits`
     centres: Annotated[Matrix, Key("centres")]  # (modes, sensors)
-    variances: Annotated[Matrix, Key("variances")]  # (modes, sensors) 0 where a mode has none
-    borrowed: Annotated[Vector, Key("borrowed")]  # (sensors,) the deviation to use in its place
-    spans: Annotated[Vector, Key("spans")]  # (sensors,) the usual range, in deviations
-    guarded: Annotated[Mask, Key("guarded")]  # (sensors,) the constants that may never move
-    move_tolerance: Annotated[float, Key("move_tolerance")] = 1e-7  # that of single precision
-    largest: Annotated[float, Key("largest")] = 1e50  # deviations, so that squares stay finite
+    variances: Annotated[Matrix, Key("variances")]  # (modes, sensors) 0 if constant or rarely seen
+    # (sensors,) the standard deviation that is used where the variance is 0.
+    fallback_deviations: Annotated[Vector, Key("borrowed")]
+    spans: Annotated[Vector, Key("spans")]  # (sensors,) the usual range, in standard deviations
+    # (sensors,) the constant sensors in which any change is a fault.
+    must_stay_constant: Annotated[Mask, Key("guarded")]
+    # A relative change up to this size is only the rounding of single precision.
+    move_tolerance: Annotated[float, Key("move_tolerance")] = 1e-7
+    # Scaled values are clipped here, so that their squares stay finite.
+    max_scaled: Annotated[float, Key("largest")] = 1e50
 
     @classmethod
     def fit(cls, table: np.ndarray, n_sensors: int, views: Sequence[np.ndarray]) -> Self:
@@ -75,60 +87,82 @@ class Scaling:
                     f"but there must be from 1 to {MOST_MODES:,}."
                 )
             members = [values[(codes == mode).all(axis=1)] for mode in modes]
-        counts = np.array([np.count_nonzero(~np.isnan(own), axis=0) for own in members])
+        counts = np.array([np.count_nonzero(~np.isnan(rows), axis=0) for rows in members])
         limits, spans = map(np.array, zip(*map(_limits, members, counts), strict=True))
-        clipped = (own.clip(*ends) for own, ends in zip(members, limits, strict=True))
+        clipped = (rows.clip(*ends) for rows, ends in zip(members, limits, strict=True))
         centres, variances = map(np.array, zip(*map(_moments, clipped, counts), strict=True))
         shares = counts / np.maximum(counts.sum(axis=0), 1)
         pooled = np.sqrt((shares * variances).sum(axis=0))
         is_constant = np.fmin.reduce(values) == np.fmax.reduce(values)
         centres = np.where(counts > 0, centres, np.nan_to_num(np.fmin.reduce(values)))
         if len(modes) > 1:
-            variances[counts < _LEAST_ROWS] = 0
+            variances[counts < _MIN_ROWS] = 0
 
-        # A constant borrows from its view, so that the view's unit does not matter.
-        borrowed, guarded = np.ones(n_sensors), is_constant.copy()
-        is_alone = _is_alone(values)
-        for own in views:
-            if pooled[own].any():
-                borrowed[own] = np.median(pooled[own][pooled[own] > 0])
-            # Among sparse counts, a normal row often is the first to move a column.
-            if is_alone[:, own].any(axis=1).mean() > _SINGLE_MOVERS:
-                guarded[own] = False
-        borrowed = np.where((pooled > 0) & ~is_alone.any(axis=0), pooled, borrowed)
+        # A constant sensor falls back on the median standard deviation of its view. The result then
+        # does not depend on the unit in which the view is measured.
+        fallback_deviations, must_stay_constant = np.ones(n_sensors), is_constant.copy()
+        is_singleton = _is_singleton(values)
+        for view in views:
+            if pooled[view].any():
+                fallback_deviations[view] = np.median(pooled[view][pooled[view] > 0])
+            # Constants may change in a sparse view. With sparse counts, a normal row is often the
+            # first to have a nonzero value in some column.
+            if is_singleton[:, view].any(axis=1).mean() > _MAX_SINGLETON_SHARE:
+                must_stay_constant[view] = False
+        fallback_deviations = np.where(
+            (pooled > 0) & ~is_singleton.any(axis=0), pooled, fallback_deviations
+        )
         ranges = np.where(variances > 0, spans / np.sqrt(np.where(variances > 0, variances, 1)), 5)
         typical = np.where(counts.any(axis=0), (shares * ranges).sum(axis=0), 5)
-        return cls(modes, counts * 1.0, limits, centres, variances, borrowed, typical, guarded)
+        return cls(
+            modes,
+            counts * 1.0,
+            limits,
+            centres,
+            variances,
+            fallback_deviations,
+            typical,
+            must_stay_constant,
+        )
 
     def deviations(self, modes: np.ndarray) -> np.ndarray:
-        return np.where(self.variances > 0, np.sqrt(self.variances), self.borrowed)[self._at(modes)]
+        return np.where(self.variances > 0, np.sqrt(self.variances), self.fallback_deviations)[
+            self._mode_index(modes)
+        ]
 
-    def _at(self, modes: np.ndarray) -> np.ndarray | int:
+    def _mode_index(self, modes: np.ndarray) -> np.ndarray | int:
         return modes if len(self.modes) > 1 else 0
 
     def __call__(self, values: np.ndarray, modes: np.ndarray) -> np.ndarray:
-        scaled = (values - self.centres[self._at(modes)]) / self.deviations(modes)
-        return scaled.clip(-self.largest, self.largest, out=scaled)
+        scaled = (values - self.centres[self._mode_index(modes)]) / self.deviations(modes)
+        return scaled.clip(-self.max_scaled, self.max_scaled, out=scaled)
 
     def inverse(self, scaled: np.ndarray, modes: np.ndarray) -> np.ndarray:
-        return self.centres[self._at(modes)] + scaled * self.deviations(modes)
+        return self.centres[self._mode_index(modes)] + scaled * self.deviations(modes)
 
-    def left_out(self, values: np.ndarray, modes: np.ndarray) -> np.ndarray:
-        """Training rows, each divided by the deviations of the other rows alone.
+    def leave_one_out(self, values: np.ndarray, modes: np.ndarray) -> np.ndarray:
+        """Scale training rows, each by the standard deviations of the other rows alone.
 
-        With few rows or sparse columns, a row has a say in its own scale, and new rows have none.
+        With few rows or sparse columns, a row noticeably widens the scale that it is measured by. A
+        new row cannot do that, so it would otherwise look stranger than the training rows.
         """
-        at = self._at(modes)
+        at = self._mode_index(modes)
         n, centres, variances = self.counts[at], self.centres[at], self.variances[at]
         clipped = values.clip(self.limits[at, 0], self.limits[at, 1]) - centres
         others = np.maximum(n - 1, 1)
         rest = (n * variances - n / others * clipped**2) / others
-        deviations = np.where(rest > _ROUNDING * variances, np.sqrt(np.abs(rest)), self.borrowed)
+        deviations = np.where(
+            rest > _ROUNDING * variances, np.sqrt(np.abs(rest)), self.fallback_deviations
+        )
         scaled = (values - centres) / deviations
-        return scaled.clip(-self.largest, self.largest, out=scaled)
+        return scaled.clip(-self.max_scaled, self.max_scaled, out=scaled)
 
-    def modes_of(self, table: np.ndarray, misfit: Misfit | None = None) -> np.ndarray:
-        """Each row's mode. Where its categories name none, the one that its readings fit best."""
+    def modes_of(self, table: np.ndarray, deviance: Deviance | None = None) -> np.ndarray:
+        """Return each row's mode: the one that matches most of its categories.
+
+        If several match equally, as when a category is empty or unseen, the row gets the one in
+        which its readings are most likely.
+        """
         modes = np.zeros(len(table), int)
         if len(self.modes) == 1:
             return modes
@@ -139,27 +173,31 @@ class Scaling:
             candidates = np.flatnonzero(matches == matches.max())
             modes[rows] = candidates[0]
             if len(candidates) > 1:
-                misfits = [self._misfit(values[rows], int(mode), misfit) for mode in candidates]
-                modes[rows] = candidates[np.argmin(misfits, axis=0)]
+                deviances = [
+                    self._deviance(values[rows], int(mode), deviance) for mode in candidates
+                ]
+                modes[rows] = candidates[np.argmin(deviances, axis=0)]
         return modes
 
-    def _misfit(self, values: np.ndarray, mode: int, misfit: Misfit | None) -> np.ndarray:
-        """Without a `misfit`, the sensors are taken to be independent and Gaussian."""
+    def _deviance(self, values: np.ndarray, mode: int, deviance: Deviance | None) -> np.ndarray:
+        """Return -2 log-likelihood in one mode. By default, sensors are independent Gaussians."""
         modes = np.full(len(values), mode)
         scaled = self(values, modes)
-        own = misfit(scaled, modes) if misfit else np.nansum(scaled**2, axis=1)
-        return own + 2 * np.sum(~np.isnan(values) * np.log(self.deviations(modes)), axis=1)
+        scaled_deviance = deviance(scaled, modes) if deviance else np.nansum(scaled**2, axis=1)
+        return scaled_deviance + 2 * np.sum(
+            ~np.isnan(values) * np.log(self.deviations(modes)), axis=1
+        )
 
     def moved(self, values: np.ndarray) -> np.ndarray:
-        """(rows, sensors): whether a constant that is `guarded` has another value."""
-        moved, constants = np.zeros(values.shape, bool), self.centres[0, self.guarded]
-        distances = np.abs(values[:, self.guarded] - constants)
-        moved[:, self.guarded] = distances > self.move_tolerance * np.abs(constants)
+        """Mark each cell (rows, sensors) in which a sensor that must stay constant has changed."""
+        moved, constants = np.zeros(values.shape, bool), self.centres[0, self.must_stay_constant]
+        distances = np.abs(values[:, self.must_stay_constant] - constants)
+        moved[:, self.must_stay_constant] = distances > self.move_tolerance * np.abs(constants)
         return moved
 
 
-def _is_alone(values: np.ndarray) -> np.ndarray:
-    """Whether a cell is the only one to differ from the rest of its column."""
+def _is_singleton(values: np.ndarray) -> np.ndarray:
+    """Mark each cell that is the only one to differ from an otherwise constant column."""
     low, high = values == np.fmin.reduce(values), values == np.fmax.reduce(values)
     others = np.count_nonzero(~np.isnan(values), axis=0) - 1
     return (low & (high.sum(axis=0) == others)) | (high & (low.sum(axis=0) == others))

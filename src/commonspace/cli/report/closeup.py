@@ -103,8 +103,8 @@ class Closeups:
         views, table = self._scored.detector.views_, self._scored.table
         columns = views.columns[list(map(str, views.names)).index(str(incident.view))]
         usual = table.iloc[:: 1 + len(table) // _POINTS_IN_ALL, columns]
-        own = table.iloc[incident.first : incident.last + 1, columns]
-        distances = (own.mean() - usual.median()).abs() / usual.std()
+        during = table.iloc[incident.first : incident.last + 1, columns]
+        distances = (during.mean() - usual.median()).abs() / usual.std()
         return columns[np.argsort(-distances.to_numpy())[:_SENSORS]].tolist()
 
     def _curve(

@@ -9,8 +9,8 @@ import pandas as pd
 from commonspace.detection.detector import Detector
 from commonspace.detection.history import History
 from commonspace.detection.layout import HasLayout
-from commonspace.detection.memory import Queries
 from commonspace.detection.monitor import Monitor
+from commonspace.detection.rows.memory import Queries
 from commonspace.detection.series.model import in_order
 
 COVERAGE = 0.99  # the share of normal readings within the expected range
@@ -47,10 +47,12 @@ class Expectation:
             queries = model.queries(model.layout.table(self._table.iloc[rows], empty_rows=True))
             values = np.full(suspects.shape, np.nan)
             for sensor in np.flatnonzero(np.isin(model.layout.sensors, columns)).tolist():
-                values[:, sensor] = self._without_own_say(queries, suspects, sensor)
+                values[:, sensor] = self._expected_from_others(queries, suspects, sensor)
         return model.layout.in_columns_of_X(values, model.n_columns)[:, columns]
 
-    def _without_own_say(self, queries: Queries, suspects: np.ndarray, sensor: int) -> np.ndarray:
+    def _expected_from_others(
+        self, queries: Queries, suspects: np.ndarray, sensor: int
+    ) -> np.ndarray:
         """A reading that chose its own neighbours would be expected, whatever it was."""
         suspects = suspects | (np.arange(suspects.shape[1]) == sensor)
         scaled = self._model.terms.expected(queries, suspects)
@@ -82,4 +84,4 @@ class Expectation:
         # With its position, a training row is not its own neighbour.
         queries = replace(model.queries(sample.table), positions=sample.positions)
         suspects = np.zeros(queries.values.shape, bool)
-        return sample.table[:, sensor] - self._without_own_say(queries, suspects, sensor)
+        return sample.table[:, sensor] - self._expected_from_others(queries, suspects, sensor)

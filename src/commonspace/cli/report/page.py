@@ -28,10 +28,10 @@ def _scripts() -> list[str]:
     """Bokeh's, which are read without importing its package, and the page's own."""
     bokeh = metadata.distribution("bokeh")
     library = [bokeh.locate_file(f"bokeh/server/static/js/{name}") for name in _LIBRARY]
-    own = resources.files(_PACKAGE) / "scripts"
+    folder = resources.files(_PACKAGE) / "scripts"
     return [
         *(Path(str(path)).read_text(encoding="utf-8") for path in library),
-        "\n".join((own / name).read_text(encoding="utf-8") for name in _SCRIPTS),
+        "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     ]
 
 

@@ -15,7 +15,7 @@ from commonspace.core.rows import chunks
 from commonspace.detection.history import History
 from commonspace.detection.incidents.episodes import CHANCE
 from commonspace.detection.incidents.evidence import MACHINE, Evidence, Level
-from commonspace.detection.model import RowModel
+from commonspace.detection.rows.model import RowModel
 
 _A = 0.1
 _LEAST_TRIES = 100_000  # rows, in which chance should give no incident

@@ -11,7 +11,7 @@ import numpy as np
 
 from commonspace.core.stored import Key
 from commonspace.detection.history import History
-from commonspace.detection.precision import Precision, say_of
+from commonspace.detection.precision import Precision, robust_weights
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Expectation:
     @classmethod
     def fit(cls, scaled: np.ndarray) -> Self:
         rows = np.nan_to_num(History().held("scaled", scaled)[:, 1:].T)
-        return cls(Precision.fit(rows, say_of(rows), least_ridge=0.001))
+        return cls(Precision.fit(rows, robust_weights(rows), least_ridge=0.001))
 
     def __call__(
         self, scaled: np.ndarray, is_suspect: np.ndarray, is_off: np.ndarray, history: History
     ) -> np.ndarray:
         """(sensors, rows), scaled. Suspects imply nothing, and cells that are off set no offset."""
-        implied = self.relations.weigh(np.where(is_suspect, np.nan, scaled).T).implied.T
+        implied = self.relations.score(np.where(is_suspect, np.nan, scaled).T).conditional_means.T
         offsets = np.where(is_off, np.nan, scaled - implied)
         return np.asarray(implied + history.moving_level("offsets", offsets, self.span))

@@ -77,10 +77,10 @@ def _strangeness(sizes: np.ndarray) -> np.ndarray:
 
 def _looks_faulty(strangeness: np.ndarray, tail: Tail) -> np.ndarray:
     """Training rows beyond the outlier threshold, and those that stay halfway to it."""
-    halfway = (tail.fence + np.median(strangeness)) / 2
+    halfway = (tail.outlier_threshold + np.median(strangeness)) / 2
     # The windows trail behind a fault, so the mean is mostly over the rows that follow.
     means = uniform_filter1d(strangeness, SHORT, origin=-SHORT // 2)
-    return np.asarray((means > halfway) | (strangeness > tail.fence))
+    return np.asarray((means > halfway) | (strangeness > tail.outlier_threshold))
 
 
 @dataclass(frozen=True)

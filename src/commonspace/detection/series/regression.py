@@ -100,9 +100,9 @@ class Regression(Caching):
         residuals, sensors = self._weights @ stacked, slice(len(self.variances))
         if len(incomplete := np.flatnonzero(np.isnan(stacked).any(axis=0))):
             rows = stacked.T[incomplete]
-            weighed = self.precision.weigh(rows)
+            weighed = self.precision.score(rows)
             # With less to go by, the regression is less sure. The factor errs on the quiet side.
             added = 2 * (weighed.variances - self.precision.variances)[:, sensors].clip(0)
-            errors = (rows - weighed.implied)[:, sensors]
+            errors = (rows - weighed.conditional_means)[:, sensors]
             residuals[:, incomplete] = (errors / np.sqrt(self.variances + added)).T
         return np.asarray(residuals)

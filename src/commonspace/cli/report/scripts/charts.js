@@ -59,8 +59,8 @@ function figureOn(element, axis, label, ranges) {
   xaxis.ticker.desired_num_ticks = element.clientWidth < 500 ? 3 : 8;
   xaxis.axis_label = plain(axis.title);
   yaxis.axis_label = plain(label);
-  for (const own of [xaxis, yaxis]) {
-    own.setv({
+  for (const plotAxis of [xaxis, yaxis]) {
+    plotAxis.setv({
       axis_label_text_font_style: "normal",
       major_label_text_font_size: "12px",
       minor_tick_line_color: null,

@@ -89,8 +89,8 @@ class Timeline {
       while (row < places.length && places[row] < end);
       const judged = row - first - counts[NOT_JUDGED];
       const [left, right] = this.spanOf({ first, last: row - 1 });
-      const own = Math.min(right, places[row] ?? right) - left;
-      if (judged) bins.push({ left, width: Math.max(own, width / PIXELS_PER_BAR), judged, counts });
+      const span = Math.min(right, places[row] ?? right) - left;
+      if (judged) bins.push({ left, width: Math.max(span, width / PIXELS_PER_BAR), judged, counts });
     }
     return bins;
   }

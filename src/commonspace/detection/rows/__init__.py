@@ -1,0 +1,1 @@
+"""Judging each row by itself, against its nearest neighbours among normal rows."""
