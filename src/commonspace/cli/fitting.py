@@ -10,7 +10,6 @@ import pandas as pd
 from commonspace.cli.arguments import is_piped, parse_view_options
 from commonspace.cli.choosing import choose
 from commonspace.cli.inputs import Reader
-from commonspace.cli.overwriting import check_outputs
 from commonspace.cli.steps import showing_steps
 from commonspace.cli.training import Training
 from commonspace.core.errors import InputError
@@ -19,6 +18,7 @@ from commonspace.detection.layout import HasLayout
 from commonspace.detection.monitor import KEPT_ROWS, MOST_SENSORS, Monitor
 from commonspace.detection.order import shows_order
 from commonspace.io.models.archive import save
+from commonspace.io.overwriting import check_outputs
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.sheet import listed
 

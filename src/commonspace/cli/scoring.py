@@ -13,7 +13,6 @@ import pyarrow
 from commonspace.cli.arguments import is_piped, parse_view_options
 from commonspace.cli.inputs import Reader
 from commonspace.cli.judging import beside, incidents_table, scores_table, worst_first
-from commonspace.cli.overwriting import check_outputs
 from commonspace.cli.predicting import Tally, predict
 from commonspace.cli.recording import Recording, joined, step_of
 from commonspace.cli.scored import Scored
@@ -27,6 +26,7 @@ from commonspace.detection.incidents.table import ROW_COLUMNS
 from commonspace.detection.monitor import Monitor
 from commonspace.io.atomic import atomic
 from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
+from commonspace.io.overwriting import check_outputs
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.sheet import listed
 
