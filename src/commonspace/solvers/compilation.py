@@ -4,15 +4,19 @@ Only this module reaches into Numba's internals, so it is the first to check aft
 """
 
 import hashlib
+import os
+import stat
+import sys
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, codegen, config, event
+from numba.core import caching, cgutils, codegen, config, event
 from numba.extending import overload_method
 from platformdirs import user_cache_path
 
@@ -30,9 +34,54 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 # Numba checks only a function's own file, so it would reuse code whose callees have changed.
 # Naming the folder after all the sources prevents that.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-_CACHE = Path(config.CACHE_DIR or user_cache_path("commonspace")) / (
-    "compiled-" + hashlib.sha256(_SOURCES).hexdigest()[:16]
-)
+_CACHE_NAME = "compiled-" + hashlib.sha256(_SOURCES).hexdigest()[:16]
+
+
+def _usual_folder() -> Path:
+    if config.CACHE_DIR:
+        return Path(config.CACHE_DIR)
+    if not (folder := user_cache_path("commonspace")).is_absolute():  # `~` was not expanded.
+        raise FileNotFoundError("This user has no home folder.")
+    return folder
+
+
+def _private_temporary_folder() -> Path:
+    """A folder that no other user can write to, since what is loaded from a cache is run."""
+    if sys.platform == "win32":  # There, each user has a separate temporary folder.
+        return Path(tempfile.gettempdir(), "commonspace-cache")
+    folder = Path(tempfile.gettempdir(), f"commonspace-cache-{os.geteuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o022:
+        raise PermissionError(f"{folder} is not private.")
+    return folder
+
+
+def _writable_cache() -> Path | None:
+    """The folder for the machine code. Without one, each process compiles what it needs."""
+    for parent in _usual_folder, _private_temporary_folder:
+        with suppress(OSError, RuntimeError):  # platformdirs may raise the latter without a home.
+            folder = parent() / _CACHE_NAME
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
+
+
+_CACHE = _writable_cache()
+
+
+class _OptionalCache(caching.FunctionCache):
+    """A cache only saves time, so a full disk or an unreadable file in it must not stop a fit."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -46,11 +95,20 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 def _compile(function: Callable[..., Any], *, forceinline: bool) -> Any:
+    dispatcher = numba.njit(forceinline=forceinline, **_OPTIONS)(function)
+    if _CACHE is None or JIT_IS_DISABLED:
+        return dispatcher
     previous, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
     try:
-        return numba.njit(cache=True, forceinline=forceinline, **_OPTIONS)(function)
+        # If Numba cannot write to its subfolder, it raises this error or picks another folder.
+        # That one is not named after the sources, and so could hold stale code.
+        with suppress(RuntimeError):
+            cache = _OptionalCache(function)
+            if Path(cache.cache_path).is_relative_to(_CACHE):
+                dispatcher._cache = cache
     finally:
         config.CACHE_DIR = previous
+    return dispatcher
 
 
 def compiled_method(method: Callable[..., Any]) -> Callable[..., Any]:
