@@ -17,6 +17,7 @@ from commonspace.detection.detector import Detector
 from commonspace.detection.layout import HasLayout
 from commonspace.detection.monitor import KEPT_ROWS, MOST_SENSORS, Monitor
 from commonspace.detection.order import shows_order
+from commonspace.io.locking import taking_turns
 from commonspace.io.models.archive import save
 from commonspace.io.overwriting import check_outputs
 from commonspace.io.tables.formats import Options
@@ -94,6 +95,11 @@ def fit(
 
 def update(model: Path, sources: Sources, output: Path) -> None:
     check_outputs({"model": output}, sources.paths())
+    with taking_turns(output):  # From loading to saving, or one of two updates would be lost.
+        _update(model, sources, output)
+
+
+def _update(model: Path, sources: Sources, output: Path) -> None:
     reader = Reader.of(model, sources.reading)
     if not isinstance(detector := reader.model, Detector):
         raise InputError(f"{model} holds a {type(detector).__name__}, and no Detector or Monitor.")
