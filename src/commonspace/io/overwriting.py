@@ -1,4 +1,13 @@
-"""Refusing, before any work, an output that would destroy something or cannot be written."""
+"""Refusing, before any work, an output that would destroy something or cannot be written.
+
+A file is replaced only if commonspace surely wrote it. A table is recognised by the exact names
+of its columns, in their order.
+
+The tables of models that are no `Detector` need more care, because people also call their columns
+`predicted` or `component_1`. Such a table is replaced only if all its columns, including those
+copied from the input, are the ones about to be written. These are not known before the input has
+been read, so `table_writer` makes that last comparison.
+"""
 
 import re
 import zipfile
@@ -6,27 +15,60 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from commonspace.core.errors import InputError
-from commonspace.io.outputs import STANDARD, check_format, header_of
+from commonspace.io.outputs import (
+    STANDARD,
+    check_format,
+    ends_with_predictions,
+    has_unquoted_header,
+    header_of,
+)
 
-_COLUMNS = {  # Each kind of table has one of these sets.
-    "scores": [{"score", "p_value", "alarm"}, {"predicted"}, {"component_1"}],
-    "incidents": [{"start", "end", "sensor", "kind"}],
+_SCORES = ["score", "p_value", "alarm", "blame", "empty_cells", "sensor"]
+_INCIDENTS_OF_0_3 = ["start", "end", "rows", "p_value", "view", "sensor", "reading", "expected"]
+_INCIDENTS_OF_0_3 += ["kind"]
+_INCIDENTS = [*_INCIDENTS_OF_0_3, "raised", "severity", "others", "episodes", "ongoing"]
+_INCIDENTS += ["recording"]
+_MODEL_START = re.compile(rb'\{"format": \d+, "commonspace": ')
+_REPORT_MARK = b'<meta name="generator" content="commonspace">'
+
+
+def _holds_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("model.json") as document:
+            return bool(_MODEL_START.match(document.read(100)))
+    except Exception:  # An archive may be damaged, encrypted, or compressed in an unknown way.
+        return False
+
+
+def _holds_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(1000)
+
+
+def _holds_scores(path: Path) -> bool:
+    """Scores follow the columns copied from the input. With several inputs, `file` comes last."""
+    if not (names := header_of(path)):
+        return False
+    if ends_with_predictions(names):
+        return not has_unquoted_header(path)
+    return any(names[-len(last) :] == last for last in (_SCORES, [*_SCORES, "file"]))
+
+
+def _holds_incidents(path: Path) -> bool:
+    """With several inputs, `file` comes first. A later release may add columns at the end."""
+    if not (names := header_of(path)):
+        return names is not None  # Without incidents, compressed JSON Lines hold no text at all.
+    if names[0] == "file":
+        names = names[1:]
+    return names == _INCIDENTS_OF_0_3 or names[: len(_INCIDENTS)] == _INCIDENTS
+
+
+_HOLDS = {
+    "model": _holds_model,
+    "report": _holds_report,
+    "scores": _holds_scores,
+    "incidents": _holds_incidents,
 }
-_REPORT_MARKS = (b'<meta name="generator" content="commonspace">', b"<title>Alarms in ")
-
-
-def _holds(path: Path, kind: str) -> bool:
-    if kind == "model":
-        if not zipfile.is_zipfile(path):
-            return False
-        with zipfile.ZipFile(path) as archive:
-            return "model.json" in archive.namelist()
-    if kind == "report":
-        with path.open("rb") as file:
-            opening = file.read(1000)
-        return any(mark in opening for mark in _REPORT_MARKS)
-    names = set(re.findall(r"\w+", header_of(path)))
-    return any(columns <= names for columns in _COLUMNS[kind])
 
 
 def _would_overwrite(output: Path, other: Path) -> bool:
@@ -36,7 +78,7 @@ def _would_overwrite(output: Path, other: Path) -> bool:
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
-    """`outputs` are by kind: "model", "report", or one of the tables."""
+    """The keys of `outputs` are their kinds: "model", "report", "scores" or "incidents"."""
     if list(outputs.values()).count(STANDARD) > 1:
         raise InputError("Only one output can be -, which is standard output.")
     if outputs.get("model") == STANDARD:
@@ -53,10 +95,10 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) ->
             raise InputError(f"Cannot write {output}: it is not a plain file.")
         if not output.resolve().parent.is_dir():
             raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
-        if output.exists() and output.stat().st_size and not _holds(output, kind):
+        if output.exists() and output.stat().st_size and not _HOLDS[kind](output):
             raise InputError(
                 f"{output} exists and holds no {kind} of commonspace, so it is not replaced. "
                 "Choose another name, or delete it."
             )
-        if kind in _COLUMNS:
+        if kind in ("scores", "incidents"):
             check_format(output)
