@@ -1,6 +1,7 @@
-"""Weka's ARFF files.
+"""Reading Weka's ARFF files.
 
-SciPy's reader refuses string attributes, and drops the cells of a row that has too many.
+SciPy's reader is not used, because it refuses string attributes and drops the extra cells of a row
+that has too many.
 """
 
 import re
@@ -22,9 +23,14 @@ _ATTRIBUTE = re.compile(
 
 
 def read_arff(path: Path, encoding: str | None) -> Sheet:
-    """The labels are the attribute with a label's name, or else the last if it is nominal."""
+    """Read a dense ARFF file.
+
+    The labels are the first attribute with a name such as `class`. If there is none, they are the
+    last attribute, provided that it is nominal.
+    """
     text = read_utf8(path, encoding).replace(b"\r\n", b"\n")
-    text = re.sub(rb"(?m)^[ \t]*%.*", b"", text)  # Comments go, but their lines still count.
+    # Comments become empty lines, so that errors give the line numbers of the file.
+    text = re.sub(rb"(?m)^[ \t]*%.*", b"", text)
     marker = re.search(rb"(?im)^[ \t]*@data[ \t]*\n", text)
     declared = _ATTRIBUTE.findall(text[: marker.start()].decode()) if marker else []
     if not (marker and declared):
@@ -35,11 +41,12 @@ def read_arff(path: Path, encoding: str | None) -> Sheet:
     names = ["".join(spellings) for *spellings, _ in declared]
     check_shape(path, 1, len(names))
 
+    # ARFF allows spaces before a quote and escapes it with a backslash. Rewrite both as in CSV.
     quote = "'" if re.search(rb"(?m)(^|,) *'", data) else '"'
     data = re.sub(rf", +(?={quote})".encode(), b",", data)
     data = data.replace(f"\\{quote}".encode(), 2 * quote.encode())
     records = Records(path, data, 0, head.count(b"\n") + 1, len(names), ",", quote)
     cells, _ = records.read(can_skip=lambda line: not line.strip())
     label = next(filter(names_label, names), names[-1] if declared[-1][-1] == "{" else None)
-    sheet = make_sheet(path, cells, Heading(names, []), exact=range(len(names)))
+    sheet = make_sheet(path, cells, Heading(names, []), point_columns=range(len(names)))
     return replace(sheet, label=label)

@@ -1,4 +1,4 @@
-"""Files of named arrays: MATLAB's up to v7.3, and NumPy's."""
+"""Reading files of named arrays: MATLAB's `.mat` up to v7.3, and NumPy's `.npy` and `.npz`."""
 
 import zipfile
 from collections.abc import Mapping
@@ -23,7 +23,8 @@ def read_matlab(path: Path) -> Sheet:
     import pymatreader
 
     variables = {k: v for k, v in pymatreader.read_mat(path).items() if not k.startswith("__")}
-    if h5py.is_hdf5(path):  # Version 7.3 keeps no order, and its reader gives a random one.
+    # Version 7.3 does not store the order of the variables, so sort them to make it repeatable.
+    if h5py.is_hdf5(path):
         variables = dict(sorted(variables.items()))
     return _sheet(path, variables, may_be_transposed=True)
 
@@ -31,7 +32,7 @@ def read_matlab(path: Path) -> Sheet:
 def read_numpy(path: Path) -> Sheet:
     try:
         if path.suffix.lower() == ".npy":
-            return _plain_table(path, np.load(path, mmap_mode="r", allow_pickle=False))
+            return _table_of_array(path, np.load(path, mmap_mode="r", allow_pickle=False))
         with zipfile.ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()))
         with np.load(path, allow_pickle=False) as file:
@@ -43,13 +44,13 @@ def read_numpy(path: Path) -> Sheet:
             f"{path} holds Python objects, which only pickle reads. Save arrays of numbers or text."
         ) from error
     if len(variables) == 1 and (only := next(iter(variables.values()))).dtype.names:
-        return _plain_table(path, only)
+        return _table_of_array(path, only)
     columns = {name: a[:, 0] for name, a in variables.items() if a.ndim == 2 and a.shape[1] == 1}
     return _sheet(path, variables | columns, may_be_transposed=False)
 
 
-def _plain_table(path: Path, array: np.ndarray) -> Sheet:
-    """One array: its fields are the columns, or else those are numbered."""
+def _table_of_array(path: Path, array: np.ndarray) -> Sheet:
+    """Make a table of one array. Its columns are its fields, or are numbered if it has none."""
     if array.ndim not in (1, 2):
         raise InputError(f"{path} holds an array of {array.ndim} dimensions, not a table.")
     check_shape(path, len(array), len(array.dtype.names or ()) or array[:1].size)
@@ -60,7 +61,7 @@ def _plain_table(path: Path, array: np.ndarray) -> Sheet:
 
 
 def _members(value: Any) -> list[Any]:
-    """What a cell array holds; anything else is its own only member."""
+    """The members of a MATLAB cell array. Any other value gives a list of that one value."""
     if isinstance(value, np.ndarray) and value.dtype == object:
         return list(value.ravel())
     return value if isinstance(value, list) else [value]
@@ -72,7 +73,11 @@ def _is_numeric(value: Any, *dimensions: int) -> bool:
 
 
 def _vector(value: Any) -> np.ndarray | None:
-    """One value for each sample: numbers, times, text, or a cell of equal copies of numbers."""
+    """The variable as a vector with one value per sample, or None if it is not one.
+
+    It may hold numbers, times or text. A cell array of identical numeric vectors counts as one
+    vector, because multi-view data sets often repeat their labels for each view.
+    """
     if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "USM":
         return value.astype(str) if value.dtype.kind == "S" else value
     members = _members(value)
@@ -83,7 +88,11 @@ def _vector(value: Any) -> np.ndarray | None:
 
 
 def _could_be_classes(vector: np.ndarray) -> bool:
-    """Whether the values are text, or the whole numbers that count classes from 0 or 1, or ±1."""
+    """Whether the vector looks like class labels.
+
+    It must have few distinct values. They must be text, consecutive whole numbers from 0 or 1, or
+    -1 and 1.
+    """
     values = np.unique(vector).tolist()
     if not 2 <= len(values) <= min(_MOST_UNNAMED_CLASSES, len(vector) / 2):
         return False
@@ -92,6 +101,7 @@ def _could_be_classes(vector: np.ndarray) -> bool:
 
 
 def _find_label(vectors: Mapping[str, np.ndarray], has_matrices: bool) -> str | None:
+    """The name of the vector of labels. It is found by its name, or else by its values."""
     for name, vector in vectors.items():
         is_whole = vector.dtype.kind != "f" or np.array_equal(vector, vector.round())
         if names_label(name) or (name.lower() in ("y", "gt") and is_whole):
@@ -101,16 +111,20 @@ def _find_label(vectors: Mapping[str, np.ndarray], has_matrices: bool) -> str | 
 
 
 def _count_samples(path: Path, shapes: list[tuple[int, ...]], may_be_transposed: bool) -> int:
-    """The length that all views share, and the labels if there are any."""
+    """The number of samples, which is a length that all the given shapes have in common."""
     lengths = shapes if may_be_transposed else [shape[:1] for shape in shapes]
-    shared = [n for n in lengths[0] if n and all(n in own for own in lengths)]
+    shared = [n for n in lengths[0] if n and all(n in shape for shape in lengths)]
     if not shared:
         raise InputError(f"{path}: its views and labels share no number of samples: {shapes}.")
     return shared[0]
 
 
 def _sheet(path: Path, variables: Mapping[str, Any], *, may_be_transposed: bool) -> Sheet:
-    """The views are the members of a cell array, or else the matrices and vectors of numbers."""
+    """Join a file's variables into one table, with a row for each sample.
+
+    If the file has a cell array of matrices, its members are the views. Otherwise each matrix and
+    each vector is a view. A note lists the variables that were left out.
+    """
     vectors = {k: found for k, v in variables.items() if (found := _vector(v)) is not None}
     cell_arrays = {
         name: members
@@ -123,7 +137,9 @@ def _sheet(path: Path, variables: Mapping[str, Any], *, may_be_transposed: bool)
         raise InputError(
             f"{path} has several cell arrays of views: {listed(list(cell_arrays))}. Keep one."
         )
-    matrices = {f"view{i}": m for own in cell_arrays.values() for i, m in enumerate(own, start=1)}
+    matrices = {
+        f"view{i}": m for array in cell_arrays.values() for i, m in enumerate(array, start=1)
+    }
     matrices = matrices or {k: value for k, value in variables.items() if _is_numeric(value, 2)}
     if not (matrices or vectors):
         raise InputError(f"{path} has no matrix, and no cell array of matrices.")

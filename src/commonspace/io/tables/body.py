@@ -1,4 +1,4 @@
-"""From the rows under a heading to a `Sheet`, without those that hold no data."""
+"""Making a `Sheet` of the rows below a table's heading, leaving out those that hold no data."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -14,17 +14,21 @@ from commonspace.io.tables.limits import check_shape
 from commonspace.io.tables.sheet import Sheet, listed
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
-_MOST_CLOSING_ROWS = 20
+_MOST_FOOTER_ROWS = 20
 
 
 def skipped_note(path: Path, numbers: Sequence[int], what: str) -> list[str]:
+    """A list with one note that names the skipped rows, or an empty list if there are none."""
     if not len(numbers):
         return []
     return [f"{path}: skipped row {listed(list(map(str, numbers)), 5)} ({what})."]
 
 
-def tidy(row: Sequence[object]) -> list[str]:
-    """A row's cells as text, without padding or the byte-order mark of a file joined to another."""
+def stripped_cells(row: Sequence[object]) -> list[str]:
+    """A row's cells without surrounding spaces. A cell that is not text becomes empty.
+
+    Byte-order marks are removed too, because joining two files leaves one in the middle.
+    """
     return [cell.strip().lstrip("\ufeff").strip() if isinstance(cell, str) else "" for cell in row]
 
 
@@ -42,25 +46,29 @@ def _blank_rows(cells: pd.DataFrame) -> pd.Index:
 
 
 def is_same_row(row: Row, other: Row) -> bool:
-    """Whether the two agree but for empty cells and letter case."""
-    ours, theirs = ([cell.strip('"').casefold() for cell in r if cell] for r in (row, other))
-    return ours == theirs
+    """Whether two rows are equal, ignoring empty cells, surrounding quotes and letter case."""
+    first, second = ([cell.strip('"').casefold() for cell in r if cell] for r in (row, other))
+    return first == second
 
 
-def _repeats(cells: pd.DataFrame, heading: Heading) -> Iterator[int]:
-    """The rows that say again what the heading says, as where two exports were joined."""
+def _repeated_headings(cells: pd.DataFrame, heading: Heading) -> Iterator[int]:
+    """The numbers of the rows that repeat the heading, as happens when exports are joined."""
     for row in heading.rows:
         position = next((j for j, cell in enumerate(row) if is_word(cell)), None)
         if position is not None and position < cells.shape[1]:
             text = row[position]
             ends_alike = cells.iloc[:, position].str.endswith((text, f'{text}"', f"{text} "))
             for number in cells.index[ends_alike.fillna(False).to_numpy(bool)]:
-                if is_same_row(tidy(cells.loc[number].tolist()), row):
+                if is_same_row(stripped_cells(cells.loc[number].tolist()), row):
                     yield number
 
 
 def is_remark(row: Row, example: Row) -> bool:
-    """Whether the row is a line of text, and not a row of data like `example`."""
+    """Whether the row is a line of text, rather than a row of data like `example`.
+
+    It is if it has words and no number or time, or if it starts with a word where the data start
+    with a time.
+    """
     if not any(map(is_word, row)):
         return False
     if not any(map(is_value, row)):
@@ -68,23 +76,32 @@ def is_remark(row: Row, example: Row) -> bool:
     return is_word(row[0]) and is_time(example[0])  # Such as "Rows exported,120".
 
 
-def _closing_rows(path: Path, cells: pd.DataFrame) -> list[int]:
-    """The lines of text below the data. A row of totals is refused, since it may be data."""
-    example = tidy(cells.iloc[0].tolist())
-    closing: list[int] = []
+def _footer_rows(path: Path, cells: pd.DataFrame) -> list[int]:
+    """The numbers of the lines of text below the data.
+
+    A last row named "Total" or the like is an error. It could be either a summary or real data, so
+    it is neither read nor skipped.
+    """
+    example = stripped_cells(cells.iloc[0].tolist())
+    footer: list[int] = []
     if not any(map(is_value, example)):
         return []
-    for number in cells.index[:0:-1][:_MOST_CLOSING_ROWS]:
-        row = tidy(cells.loc[number].tolist())
+    for number in cells.index[:0:-1][:_MOST_FOOTER_ROWS]:
+        row = stripped_cells(cells.loc[number].tolist())
         for j, cell in enumerate(row):
             if _SUMMARY.fullmatch(cell) and (cells.iloc[:, j].str.strip() == cell).sum() == 1:
                 raise InputError(f"{path}, row {number}: remove the {cell!r} row below the data.")
-        # A row with a name and no readings is data, so the text must stand where values do.
-        displaces = any(is_word(a) and is_value(b) for a, b in zip(row, example, strict=True))
-        if not (displaces and is_remark([c if not is_missing(c) else "" for c in row], example)):
+        # A footer must have a word in a column where the data have a number or a time. Otherwise
+        # a row of data with only its name filled in would be skipped.
+        has_word_for_value = any(
+            is_word(a) and is_value(b) for a, b in zip(row, example, strict=True)
+        )
+        if not (
+            has_word_for_value and is_remark([c if not is_missing(c) else "" for c in row], example)
+        ):
             break
-        closing.insert(0, number)
-    return closing
+        footer.insert(0, number)
+    return footer
 
 
 def make_sheet(
@@ -94,27 +111,28 @@ def make_sheet(
     *,
     notes: Sequence[str] = (),
     likely_mark: str | None = None,
-    exact: Collection[int] = (),
+    point_columns: Collection[int] = (),
 ) -> Sheet:
-    """Name the columns of text `cells`, whose index holds the row numbers that a person sees.
+    """Drop empty rows, repeated headers and the footer from `cells`, and name the columns.
 
-    `exact` are the positions of the columns whose text was made from numbers.
+    The cells are text, and their index holds the row numbers that an editor or spreadsheet shows.
+    Columns with neither a name nor a value are dropped. See `Sheet` for the other arguments.
     """
     check_shape(path, *cells.shape)
     notes = list(notes)
     if len(blank := _blank_rows(cells)):
         cells = cells.drop(index=blank)
-    if repeats := sorted(set(_repeats(cells, heading))):
+    if repeats := sorted(set(_repeated_headings(cells, heading))):
         cells = cells.drop(index=repeats)
         notes += skipped_note(path, repeats, "the header again")
     if cells.empty:
         raise InputError(f"{path} has no rows of data.")
-    if closing := _closing_rows(path, cells):
-        cells = cells.iloc[: -len(closing)]
-        notes += skipped_note(path, closing, "text below the data")
+    if footer := _footer_rows(path, cells):
+        cells = cells.iloc[: -len(footer)]
+        notes += skipped_note(path, footer, "text below the data")
 
     given = [*(heading.names or ()), *[""] * cells.shape[1]][: cells.shape[1]]
-    first = tidy(cells.iloc[0].tolist())
+    first = stripped_cells(cells.iloc[0].tolist())
     kept = [j for j, name in enumerate(given) if name or first[j] or not _is_blank(cells[j]).all()]
     if heading.names:
         names = [given[j] or f"Unnamed {j + 1}" for j in kept]
@@ -127,6 +145,6 @@ def make_sheet(
         path,
         cells.iloc[:, kept].set_axis(names, axis=1),
         likely_mark=likely_mark,
-        exact=frozenset(new for new, old in enumerate(kept) if old in exact),
+        point_columns=frozenset(new for new, old in enumerate(kept) if old in point_columns),
         notes=tuple(notes),
     )

@@ -1,4 +1,4 @@
-"""Reading a `Sheet` from a file of any format, by its extension."""
+"""Reading a `Sheet` from a file, in the format that its extension names."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,19 +37,22 @@ _NOT_READ = {
     "an archive": ".tar .tgz .7z .rar",
     "a commonspace model": ".model",
 }
-_NOTES = ".md .ini .yaml .yml .toml .py"
-# Such a file in a folder is likely one of its recordings, so it is refused and not passed over.
-_DATA = ".jsonl .ndjson .h5 .hdf5 .hdf .nc .feather .arrow .orc .avro .rds .rdata .rda .sav .dta"
-_DATA += " .sas7bdat .tdms .mf4 .mdf"
+_NOT_DATA = ".md .ini .yaml .yml .toml .py"
+# These formats are not read, but such a file in a folder probably holds one of the recordings.
+# It therefore causes an error, where other unreadable files are skipped.
+_UNREADABLE_DATA = (
+    ".jsonl .ndjson .h5 .hdf5 .hdf .nc .feather .arrow .orc .avro .rds .rdata .rda .sav .dta"
+)
+_UNREADABLE_DATA += " .sas7bdat .tdms .mf4 .mdf"
 
 
 @dataclass(frozen=True)
 class Options:
-    """What a person may say about their files. Whatever is None is found out."""
+    """The user's options for reading files. An option that is None is detected from the file."""
 
     encoding: str | None = None
     sheet: str | None = None  # a workbook's sheet, by name or counted from 1
-    time: str | None = None  # the column of times, or those of the date and the time with a comma
+    time: str | None = None  # the name of the column of times, or two names as in "Date,Time"
 
 
 def _read(path: Path, options: Options) -> Sheet:
@@ -73,11 +76,11 @@ def _read(path: Path, options: Options) -> Sheet:
 
 
 def tables_in(folder: Path) -> list[Path]:
-    """The files in a folder and below it, less hidden ones and those that cannot be tables.
+    """The files in a folder and its subfolders, except hidden ones and those that hold no data.
 
-    Parquet parts make one table, which is the folder itself.
+    If all the files are Parquet parts, they form one table, and the folder itself is returned.
     """
-    others = set(" ".join([*_NOT_READ.values(), _NOTES]).split()) - set(_DATA.split())
+    others = set(" ".join([*_NOT_READ.values(), _NOT_DATA]).split()) - set(_UNREADABLE_DATA.split())
     found = [
         path
         for path in sorted(folder.rglob("*"), key=parquet.in_counting_order)
@@ -97,7 +100,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def read_sheet(path: str | Path, options: Options | None = None) -> Sheet:
-    """Read a file. One with an unknown extension is delimited text."""
+    """Read a file or a folder of Parquet parts. An unknown extension means delimited text."""
     path = Path(path).expanduser()
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
@@ -105,7 +108,7 @@ def read_sheet(path: str | Path, options: Options | None = None) -> Sheet:
         sheet = _read(path, options or Options())
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # Each library has errors of its own for a damaged file.
+    except Exception as error:  # Each library raises different errors for a damaged file.
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())[:200]}") from error
     if sheet.cells.empty:
         raise InputError(f"{path} has no rows of data.")

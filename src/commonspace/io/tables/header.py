@@ -1,7 +1,7 @@
 """Finding the column names and the first row of data among a table's opening rows.
 
-Above the data there may be titles, then the header, then rows of units. Every cell here is text
-without padding.
+Above the data there may be titles, then the header with the column names, and then rows of units.
+Together these are called the heading. Every cell here is text without surrounding spaces.
 """
 
 from collections.abc import Sequence
@@ -12,15 +12,15 @@ import numpy as np
 
 from commonspace.core.errors import InputError
 from commonspace.io.tables.cells import (
+    approximate_float,
     is_missing,
     is_number,
     is_time,
     is_unit,
     is_value,
     is_word,
-    rough_value,
 )
-from commonspace.io.tables.names import mentions_time, names_bookkeeping
+from commonspace.io.tables.names import mentions_time, suggests_metadata
 
 OPENING_ROWS = 200
 _ROWS_TO_COMPARE = 20
@@ -31,14 +31,15 @@ Row = Sequence[str]
 
 @dataclass(frozen=True)
 class Heading:
-    """All that stands above the data."""
+    """The rows above the data, and the column names if one of those rows is a header."""
 
     names: list[str] | None
     rows: Sequence[Row]  # titles, header and units, with any empty rows
-    units: Sequence[int] = ()  # the positions among `rows` of those below the header
+    units: Sequence[int] = ()  # the positions in `rows` of the filled rows below the header
 
 
-def filled(row: Row) -> int:
+def count_filled(row: Row) -> int:
+    """The number of cells in the row that are not empty."""
     return sum(map(bool, row))
 
 
@@ -61,10 +62,10 @@ def _counts_up(row: Row) -> bool:
 
 
 def _numbers_of(row: Row) -> np.ndarray:
-    return np.array([rough_value(cell) for cell in row if is_number(cell)])
+    return np.array([approximate_float(cell) for cell in row if is_number(cell)])
 
 
-def _is_scale(numbers: np.ndarray) -> bool:
+def _is_evenly_spaced(numbers: np.ndarray) -> bool:
     """Whether the numbers rise or fall in even steps, as wavelengths do."""
     steps = np.diff(numbers[np.isfinite(numbers)])
     return len(steps) > 1 and steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.05, atol=0)
@@ -74,20 +75,24 @@ def _is_sorted(numbers: np.ndarray) -> bool:
     return bool((numbers[1:] > numbers[:-1]).all() or (numbers[1:] < numbers[:-1]).all())
 
 
-def _stands_apart(row: Row, below: Sequence[Row]) -> bool:
-    """Whether most of the row's numbers are unlike those under them, in size or in being whole."""
+def _is_unlike_rows_below(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most of the row's numbers are unlike the numbers below them.
+
+    A number is unlike them if it lies far outside their range, or if it is written as a whole
+    number and none of them is.
+    """
     unlike = []
     for j, cell in enumerate(row):
         under = list(filter(is_number, _column(below, j)))
         if is_number(cell) and len(under) > 2:
-            values, value = list(map(rough_value, under)), rough_value(cell)
+            values, value = list(map(approximate_float, under)), approximate_float(cell)
             low, high = min(values), max(values)
             is_far = not low - 2 * (high - low) <= value <= high + 2 * (high - low)
             unlike.append(is_far or (cell.isdigit() and not any(map(str.isdigit, under))))
     return 2 * sum(unlike) > len(unlike)
 
 
-def _heads_text(row: Row, below: Sequence[Row]) -> bool:
+def _has_name_above_text(row: Row, below: Sequence[Row]) -> bool:
     """Whether some cell stands above a column of text, and is not one of that column's values."""
     for j, cell in enumerate(row):
         under = _column(below, j)
@@ -97,7 +102,11 @@ def _heads_text(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row names the columns of the rows `below`, or is the first of them."""
+    """Whether the row names the columns of the rows `below`, rather than being data itself.
+
+    A row without numbers or times is a header. A row with numbers needs more evidence, such as
+    words above columns of numbers, or evenly spaced numbers that are unlike those below.
+    """
     if _counts_up(row):
         return True
     row = row[:_COLUMNS_TO_COMPARE]
@@ -106,15 +115,18 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     if any(map(is_time, row[:1])):
         return False
     numbers = _numbers_of(row)
-    is_scale = _is_scale(numbers) and not any(_is_scale(_numbers_of(r)) for r in below[:3])
-    is_apart = _stands_apart(row, below)
-    if _has_word_above_values(row, below):  # It may yet be data, with a fault in one cell.
+    is_even = _is_evenly_spaced(numbers) and not any(
+        _is_evenly_spaced(_numbers_of(r)) for r in below[:3]
+    )
+    is_unlike = _is_unlike_rows_below(row, below)
+    # A word above numbers is not enough: the row may be data with an error message in one cell.
+    if _has_word_above_values(row, below):
         words = list(filter(is_word, row))
-        return is_scale or is_apart or len(words) > len(numbers) or names_bookkeeping(words[0])
-    if _heads_text(row, below):
-        is_named = any(map(names_bookkeeping, filter(is_word, row)))
-        return (is_apart and _is_sorted(numbers)) or (is_scale and (is_named or len(numbers) > 3))
-    return is_scale and is_apart
+        return is_even or is_unlike or len(words) > len(numbers) or suggests_metadata(words[0])
+    if _has_name_above_text(row, below):
+        is_named = any(map(suggests_metadata, filter(is_word, row)))
+        return (is_unlike and _is_sorted(numbers)) or (is_even and (is_named or len(numbers) > 3))
+    return is_even and is_unlike
 
 
 def _is_title(row: Row) -> bool:
@@ -123,51 +135,61 @@ def _is_title(row: Row) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    return 2 * sum(map(is_unit, row)) >= filled(row)
+    return 2 * sum(map(is_unit, row)) >= count_filled(row)
 
 
-def _supersedes(later: Row, earlier: Row, after_gap: bool) -> bool:
-    """Of two rows of words, whether the earlier was a title, or else the later is under it."""
-    if filled(later) > filled(earlier) + 1 or _is_title(earlier):
+def _is_better_header(later: Row, earlier: Row, after_gap: bool) -> bool:
+    """Whether the `later` of two rows of words is the header, and the `earlier` only a title.
+
+    If not, the earlier row is the header, and the later one holds units or other details.
+    `after_gap` says that an empty row lies between the two.
+    """
+    if count_filled(later) > count_filled(earlier) + 1 or _is_title(earlier):
         return True
     if _is_units(later) or not any(map(is_word, later)):
         return False
     gains_time = any(map(mentions_time, later)) and not any(map(mentions_time, earlier))
-    return after_gap or gains_time or filled(later) > filled(earlier) or filled(earlier) <= 2
+    return (
+        after_gap
+        or gains_time
+        or count_filled(later) > count_filled(earlier)
+        or count_filled(earlier) <= 2
+    )
 
 
 def find_heading(path: Path, rows: Sequence[Row], width: int) -> Heading:
-    """The heading of a table that starts with `rows`, and whose data have `width` cells."""
-    if not any(map(filled, rows)):
+    """Find the heading among a table's first `rows`. Each row of data has `width` cells."""
+    if not any(map(count_filled, rows)):
         raise InputError(f"{path} has no rows of data.")
-    # A header is as full as any row of data, less an unnamed index. Most titles are not.
-    fullest = max(filled(row[:width]) for row in rows)
+    # A header fills as many cells as the fullest row, or one fewer if the index has no name.
+    # Most titles fill fewer than that, which tells them from the header.
+    fullest = max(count_filled(row[:width]) for row in rows)
     least = max(fullest - 1, min(fullest, 2), 1)
-    used = [i for i, row in enumerate(rows) if filled(row)]
+    used = [i for i, row in enumerate(rows) if count_filled(row)]
 
     def below(i: int) -> list[Row]:
         return [rows[k] for k in used if k > i][:_ROWS_TO_COMPARE]
 
-    def could_head(i: int) -> bool:
-        return filled(rows[i]) >= least and not any(rows[i][width:])
+    def could_be_header(i: int) -> bool:
+        return count_filled(rows[i]) >= least and not any(rows[i][width:])
 
-    top = next((i for i in used if could_head(i)), used[0])
+    top = next((i for i in used if could_be_header(i)), used[0])
     if not _is_header(rows[top], below(top)):
         start = next(i for i in used if i == top or _is_data(rows[i], width))
         return Heading(None, rows[:start])
-    # The rows without values that follow are either a better header, or units.
+    # More rows of words may follow. Each is either the real header or a row of units.
     end = next((i for i in used if i > top and not _is_words(rows[i])), None)
-    if end is None:  # A table of nothing but words.
+    if end is None:  # All the rows are words, so those below the first are the data.
         return Heading(list(rows[top]), rows[: top + 1])
-    for i in (i for i in used if top < i < end and could_head(i)):
-        after_gap = any(not filled(rows[k]) for k in range(top, i))
-        if _supersedes(rows[i], rows[top], after_gap):
+    for i in (i for i in used if top < i < end and could_be_header(i)):
+        after_gap = any(not count_filled(rows[k]) for k in range(top, i))
+        if _is_better_header(rows[i], rows[top], after_gap):
             top = i
     return Heading(list(rows[top]), rows[:end], [i for i in used if top < i < end])
 
 
 def _is_words(row: Row) -> bool:
-    """Whether the row holds words and no value, or only the dashes of a rule or of no unit."""
+    """Whether the row has words but no number or time, or is only a line such as `---`."""
     if not "".join(row).strip("-=_ "):
         return True
     return any(map(is_word, row)) and not any(map(is_value, row))

@@ -1,4 +1,4 @@
-"""The largest input that is read."""
+"""Limits on the size of an input, so that a huge file gives an error before memory runs out."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ MOST_CELLS = 500_000_000
 
 
 def check_size(path: Path, size: int) -> None:
-    """Refuse a file that has `size` bytes or more, once unpacked."""
+    """Refuse a file whose unpacked `size`, in bytes, is over the limit."""
     if size > MOST_BYTES:
         raise InputError(f"{path} is too large: the limit is {MOST_BYTES >> 30} GB, unpacked.")
 

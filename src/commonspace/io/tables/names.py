@@ -1,4 +1,4 @@
-"""What a column's name says about it."""
+"""Guessing from a column's name whether it holds labels, times, identifiers or a counter."""
 
 import re
 
@@ -26,12 +26,12 @@ _CLOCK_PARTS = {
 
 
 def key(name: str) -> str:
-    """What two spellings of one column's name have in common."""
+    """The name in the form used to compare names: lower case, single spaces, no leading `# `."""
     return " ".join(name.casefold().split()).removeprefix("# ")
 
 
 def words(name: str) -> list[str]:
-    """`RecNo` and `rec_no` both give `rec` and `no`."""
+    """Split a name into lower-case words. `RecNo` and `rec_no` both give `rec` and `no`."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
@@ -44,7 +44,7 @@ def names_identifier(name: str) -> bool:
 
 
 def mentions_time(name: str) -> bool:
-    """A small `t` is a time, but a capital one is as often a temperature."""
+    """Whether the name suggests a time. `t` does, but `T` is just as often a temperature."""
     return name == "t" or bool(_TIME_WORDS.intersection(words(name)))
 
 
@@ -57,12 +57,12 @@ def mentions_counter(name: str) -> bool:
 
 
 def clock_part(name: str) -> str | None:
-    """The part of a date or a time that the whole name stands for, such as "hour"."""
+    """The part of a date or time that the whole name stands for, such as "hour", or None."""
     spelling = " ".join(words(name))
     return next((part for part, known in _CLOCK_PARTS.items() if spelling in known), None)
 
 
-def names_bookkeeping(name: str) -> bool:
+def suggests_metadata(name: str) -> bool:
     """Whether the name alone suggests a time, a counter, an identifier or a label."""
     checks = names_label, names_identifier, mentions_time, mentions_counter
     return any(check(name) for check in checks)

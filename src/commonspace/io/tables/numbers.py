@@ -1,4 +1,7 @@
-"""Numbers as people write them: with decimal commas, thousands separators and words for none."""
+"""Parsing numbers with decimal commas, thousands separators and words for missing values.
+
+Throughout, a `mark` is the decimal mark, which is a point or a comma.
+"""
 
 from collections.abc import Iterable
 
@@ -9,14 +12,14 @@ import pyarrow.compute
 
 SPREADSHEET_ERRORS = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 SPREADSHEET_ERRORS |= {"#calc!", "#spill!", "#error!", "#nv", "#wert!", "#zahl!", "#bezug!"}
-NOTHING = {"", "-", "--", "—", "–", "?", "na", "n/a", "nan", "null", "none", "\\n"}
-NOTHING |= SPREADSHEET_ERRORS
+MISSING_VALUES = {"", "-", "--", "—", "–", "?", "na", "n/a", "nan", "null", "none", "\\n"}
+MISSING_VALUES |= SPREADSHEET_ERRORS
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 _SPACES = " '\u00a0\u202f\u2019"
 
 
 def _pattern(mark: str) -> str:
-    """A number whose decimal mark is `mark`."""
+    """A regular expression for a number whose decimal mark is `mark`."""
     grouped = _GROUPED.format(_SPACES + {".": ",", ",": "."}[mark])
     plain = rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     return rf"(?:{plain}|{grouped}(?:[{mark}]\d*)?|[-+]?(?i:inf|infinity))"
@@ -27,13 +30,17 @@ NUMBER = "|".join(_PATTERNS.values())
 
 
 def cleaned(cells: pd.Series) -> pd.Series:
-    """Text without padding, and missing where it says that there is no value."""
+    """The cells as text without surrounding spaces. `N/A` and the like become missing values."""
     cells = cells.astype("string[pyarrow]").str.strip().str.replace("−", "-", regex=False)
-    return cells.mask(cells.str.lower().isin(NOTHING))
+    return cells.mask(cells.str.lower().isin(MISSING_VALUES))
 
 
 def decimal_marks(columns: Iterable[pd.Series]) -> set[str]:
-    """The marks that some cell can only have as its decimal one, as `0,5` has and `1,234` not."""
+    """The decimal marks for which these columns of cleaned text give clear evidence.
+
+    `0,5` shows a decimal comma. `1,234` shows nothing, because its comma may separate thousands.
+    Only columns that are mostly numbers count.
+    """
     marks = set()
     for cells in columns:
         point, comma = (cells.str.fullmatch(_PATTERNS[mark]).fillna(False) for mark in ".,")
@@ -44,7 +51,7 @@ def decimal_marks(columns: Iterable[pd.Series]) -> set[str]:
 
 
 def parsed(cells: pd.Series, mark: str) -> np.ndarray:
-    """Cleaned text as floats; NaN where it is missing or no number."""
+    """Convert cleaned text to floats. A cell that is missing or is not a number becomes NaN."""
     cells = cells.where(cells.str.fullmatch(_PATTERNS[mark]).fillna(False))
     cells = cells.str.replace(f"[{_SPACES}{',' if mark == '.' else '.'}]|^\\+", "", regex=True)
     plain = cells.str.replace(",", ".", regex=False)
@@ -52,26 +59,27 @@ def parsed(cells: pd.Series, mark: str) -> np.ndarray:
 
 
 def as_floats(cells: pd.Series) -> np.ndarray | None:
-    """Numbers, or text in which every cell is a plain number, as floats; otherwise None."""
+    """The column as floats, or None if it is neither real numbers nor text of plain numbers.
+
+    This is the fast path. A plain number has no decimal comma and no thousands separator.
+    """
     if pd.api.types.is_numeric_dtype(cells):
         return None if cells.dtype.kind == "c" else cells.to_numpy(float, na_value=np.nan)
     if not pd.api.types.is_string_dtype(cells.dtype):
         return None
     text = pyarrow.array(cells.array)
     try:
-        pyarrow.compute.cast(text[:8], pyarrow.float64())  # Failing on a long column is slow.
+        # Try a few cells first, because a cast that fails is slow on a long column.
+        pyarrow.compute.cast(text[:8], pyarrow.float64())
         return pyarrow.compute.cast(text, pyarrow.float64()).to_numpy(zero_copy_only=False)
     except (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):
         return None
 
 
 def could_be_thousands(cells: pd.Series) -> bool:
-    """Whether the column has marks, and each of them could as well separate thousands."""
-    for part in (
-        cells.iloc[:20],
-        cells.iloc[:2000],
-        cells,
-    ):  # Nearly always, the first few cells settle it.
+    """Whether the column has points or commas, and all of them could separate thousands."""
+    # The first few cells nearly always rule it out, which saves searching the whole column.
+    for part in (cells.iloc[:20], cells.iloc[:2000], cells):
         marked = part[part.str.contains("[.,]").fillna(False)].str.strip()
         if not marked.str.fullmatch(_GROUPED.format(".,")).all():
             return False

@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of its parts."""
+"""Reading a Parquet file, or a folder whose Parquet files are the parts of one table."""
 
 import re
 from pathlib import Path
@@ -16,12 +16,12 @@ SUFFIXES = (".parquet", ".pq", ".parq")
 
 
 def in_counting_order(path: Path) -> list[str | int]:
-    """`part.2` comes before `part.10`."""
+    """A sort key that compares digits as numbers, so that `part.2` comes before `part.10`."""
     return [int(s) if s.isdecimal() else s for s in re.split(r"(\d+)", path.as_posix())]
 
 
 def _parts(folder: Path) -> list[Path]:
-    """The folder's files, less the hidden ones and markers such as `_SUCCESS`."""
+    """The folder's files in order, except hidden ones and markers such as `_SUCCESS`."""
     parts = [
         path
         for path in folder.rglob("*")
@@ -36,7 +36,7 @@ def _parts(folder: Path) -> list[Path]:
 
 
 def _read_folder(folder: Path, parts: list[Path]) -> pyarrow.Table:
-    """Folders such as `site=north` become columns."""
+    """Join the parts into one table. A subfolder such as `site=north` gives a column `site`."""
     schemas = [pyarrow.parquet.read_schema(part) for part in parts]
     for part, schema in zip(parts, schemas, strict=True):
         if odd := sorted(set(schema.names) ^ set(schemas[0].names)):
@@ -62,5 +62,5 @@ def read_parquet(path: Path) -> Sheet:
     return Sheet(
         path,
         cells.astype(dict.fromkeys(other, TEXT)).set_axis(cells.index + 1),
-        exact=frozenset(j for j, name in enumerate(cells) if name in decimals),
+        point_columns=frozenset(j for j, name in enumerate(cells) if name in decimals),
     )

@@ -1,4 +1,4 @@
-"""Delimited text that arrives through a pipe."""
+"""Reading delimited text from a pipe, either all at once or as the rows arrive."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from commonspace.io.tables.text import as_utf8
 NAME = Path("standard input")
 _READ_BYTES, _READS_AHEAD = 2**16, 128
 _LONGEST_ROW = 2**24  # bytes
-_LINES_WITHOUT_HEADER = 10  # as many as `tail` shows
-_CONTEXT = 50  # earlier lines, by which the spelling of numbers and times is judged
+_LINES_WITHOUT_HEADER = 10  # `tail -f` starts with this many lines, and omits the header.
+_OVERLAP_ROWS = 50  # This many earlier rows are parsed again with each batch.
 
 
 def read_whole(stream: BufferedIOBase, encoding: str | None) -> Sheet:
@@ -29,11 +29,16 @@ def read_whole(stream: BufferedIOBase, encoding: str | None) -> Sheet:
 
 
 def _arrivals(stream: BufferedIOBase) -> Iterator[bytes]:
-    """All the bytes that came while the last ones were in use. One read gets only 64 kB."""
+    """Yield, each time, all the bytes that have arrived since the last time.
+
+    One read from a pipe gives at most 64 kB, and scoring such small batches is slow. So a thread
+    keeps reading while the caller works on the previous batch.
+    """
     waiting: Queue[bytes | OSError] = Queue(_READS_AHEAD)
 
     def receive() -> None:
-        source = getattr(stream, "raw", stream)  # A buffer's lock would hold up Python's exit.
+        # Read the raw stream. A buffered read holds a lock that Python needs in order to exit.
+        source = getattr(stream, "raw", stream)
         try:
             while data := source.read(_READ_BYTES):
                 waiting.put(data)
@@ -54,7 +59,7 @@ def _arrivals(stream: BufferedIOBase) -> Iterator[bytes]:
 
 
 def _whole_lines(stream: BufferedIOBase, encoding: str | None) -> Iterator[list[bytes]]:
-    """The lines that have arrived, whenever there are any."""
+    """Yield batches of complete lines in UTF-8. An unfinished row waits for the next batch."""
     rest = b""
     for data in _arrivals(stream):
         rest += data
@@ -71,7 +76,11 @@ def _whole_lines(stream: BufferedIOBase, encoding: str | None) -> Iterator[list[
 
 
 def _header_end(lines: list[bytes], column: str) -> int | None:
-    """How many lines reach down to the one that names the `column`, and any that lack digits."""
+    """The index of the first line of data, or None if that line has not arrived yet.
+
+    It is the first line with a digit below the header. The header is the first line that contains
+    the name `column`.
+    """
     for number, line in enumerate(lines):
         if key(column) in key(line.decode()):
             rows = (i for i in range(number + 1, len(lines)) if re.search(rb"\d", lines[i]))
@@ -87,9 +96,11 @@ def _header_end(lines: list[bytes], column: str) -> int | None:
 def sheets_of(
     stream: BufferedIOBase, encoding: str | None, column: str
 ) -> Iterator[tuple[Sheet, int]]:
-    """A sheet whenever rows arrive, and how many of its first rows an earlier sheet had too.
+    """Yield a sheet whenever rows arrive, with the number of its first rows that are not new.
 
-    The header is the line that names the `column`. Rows keep their numbers in the whole input.
+    Each sheet repeats the last rows of the one before, so that the format of numbers and times is
+    not judged from a single row. The header is the line that names `column`. Row numbers count from
+    the start of the whole input.
     """
     head: list[bytes] = []
     body: list[bytes] = []
@@ -97,7 +108,7 @@ def sheets_of(
     for lines in _whole_lines(stream, encoding):
         body += lines
         if not head:
-            # Without a header, the columns are named by numbers.
+            # A column named by a number means that the model's training file had no header.
             if (end := 0 if column.isdigit() else _header_end(body, column)) is None:
                 continue
             head, body = [b"", *body[:end]], body[end:]
@@ -109,12 +120,14 @@ def sheets_of(
         if len(cells) and cells.index[-1] > last_row:
             yield replace(sheet, cells=cells), int((cells.index <= last_row).sum())
             last_row = cells.index[-1]
-            # The context starts with a row, and never within a quoted cell.
-            surplus = sheet.cells.index[-_CONTEXT:][0] - len(head)
+            # Keep the last rows for the next batch. Cut at the start of a row, because a quoted
+            # cell may span several lines.
+            surplus = sheet.cells.index[-_OVERLAP_ROWS:][0] - len(head)
             body, n_dropped = body[surplus:], n_dropped + surplus
     if not last_row:
         raise InputError(f"{NAME} has no rows of data below a header that names {column!r}.")
 
 
 def _renumbered(message: str, offset: int) -> str:
+    """Add `offset` to the row number in an error message, to count the lines already dropped."""
     return re.sub(r"(row|line) (\d+)", lambda m: f"{m[1]} {int(m[2]) + offset}", message, count=1)

@@ -1,4 +1,4 @@
-"""Splitting delimited text into rows of cells, with every line accounted for."""
+"""Splitting delimited text into rows of cells. No line is dropped without being reported."""
 
 import re
 from collections.abc import Callable
@@ -20,18 +20,22 @@ _BLOCK_BYTES = 2**22
 
 @dataclass(frozen=True)
 class Records:
-    """The part of a text file that holds its rows."""
+    """The rows of data in a text file, with what is needed to split them into cells."""
 
     path: Path
     text: bytes  # the whole file
-    start: int  # where the rows start in it
-    first_line: int  # the number of that line
-    width: int
+    start: int  # the offset in `text` of the first row of data
+    first_line: int  # the line number of that row, counted from 1
+    width: int  # the number of cells in a row
     separator: str
     quote: str = '"'
 
     def read(self, can_skip: Callable[[str], bool]) -> tuple[pd.DataFrame, dict[int, str]]:
-        """The rows of `width` cells by line number, and the other lines that `can_skip` allows."""
+        """Return the rows that have `width` cells, and the text of the lines that were skipped.
+
+        Both are indexed by line number. A line with another number of cells is skipped if
+        `can_skip` allows it, and is an error otherwise.
+        """
         if self.start >= len(self.text):
             raise InputError(f"{self.path} has no rows of data.")
         ragged: dict[int, pyarrow.csv.InvalidRow] = {}
@@ -40,7 +44,8 @@ class Records:
         except pyarrow.ArrowInvalid:
             cells = self._parse(ragged)
 
-        # Rows are counted first, and then the lines that quoted cells add to them.
+        # Find each row's line number. It is the row's position, plus the line breaks within the
+        # quoted cells of earlier rows.
         is_whole = np.ones(len(cells) + len(ragged), bool)
         is_whole[list(ragged)] = False
         extra = np.zeros(len(is_whole), int)
@@ -65,7 +70,11 @@ class Records:
         return cells, {int(lines[position]): row.text for position, row in ragged.items()}
 
     def _parse(self, ragged: dict[int, pyarrow.csv.InvalidRow] | None) -> pd.DataFrame:
-        """Without `ragged` this is quick, but fails at a row of another width."""
+        """Parse the rows. Those with the wrong number of cells are put in `ragged`, by position.
+
+        If `ragged` is None, parsing is faster because it uses threads, but such a row raises
+        `ArrowInvalid`.
+        """
 
         def collect(row: pyarrow.csv.InvalidRow) -> str:
             assert ragged is not None
@@ -73,7 +82,8 @@ class Records:
             return "skip"
 
         names, is_quick = list(map(str, range(self.width))), ragged is None
-        # A row cannot be longer than a block, and after a stray quote it may be the whole file.
+        # Arrow needs each row to fit in one block. After an unclosed quote, a row may run to the
+        # end of the file, so the slow path reads the file as a single block.
         block = max(_BLOCK_BYTES, 256 * self.width) if is_quick else len(self.text) + 1
         table = pyarrow.csv.read_csv(
             pyarrow.BufferReader(pyarrow.py_buffer(self.text)[self.start :]),
@@ -101,6 +111,7 @@ class Records:
         return self.text.find(self.quote.encode(), self.start) >= 0
 
     def _cells_with_line_ends(self, cells: pd.DataFrame) -> dict[tuple[int, int], str]:
+        """The cells that span several lines, by the positions of their row and column."""
         found: dict[tuple[int, int], str] = {}
         if self._has_quotes():
             for j, column in cells.items():
@@ -109,7 +120,7 @@ class Records:
         return found
 
     def check_quoted(self, cell: str, line: int) -> None:
-        """Refuse a cell that spans lines, if it looks like rows that a stray quote swallowed."""
+        """Refuse a multi-line cell that looks like rows of data behind an unclosed quote."""
         first, *later = re.split(_LINE_END, cell)
         pieces = [piece.strip(' "') for text in later for piece in text.split(self.separator)]
         pieces += first.split(self.separator)[1:]

@@ -1,7 +1,8 @@
-"""Telling measurements from the columns that are only carried along.
+"""Telling measurements from labels, times, identifiers and counters.
 
-A counter or a clock never returns to its training values, so watching one would make every new row
-an alarm. A sensor may rise too, but not in exact steps.
+Columns that are no measurements are "carried": they are copied to the output, but the model does
+not see them. A counter or a clock never returns to its training values, so a model that used one
+would alarm on every new row. A sensor's readings may rise too, but not in exactly equal steps.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from commonspace.io.tables import names
 from commonspace.io.tables.sheet import Sheet
 
 TIME = "a time"
-_LEAST_STEPS = 8  # With fewer, values alone prove nothing.
+_LEAST_STEPS = 8  # Fewer steps than this could be regular by chance.
 _ENOUGH_ROWS = 5000
 _NEARLY_ALL = 0.9  # The other steps may be gaps or restarts.
 _CLOCK_RANGES = {
@@ -33,14 +34,14 @@ def _is_whole(values: np.ndarray) -> bool:
 
 
 def runs_one_way(values: np.ndarray) -> bool:
-    """Whether the values move, and nearly always in one direction."""
+    """Whether the values change, and nearly all the changes are in the same direction."""
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return bool(max(rises, falls) >= max(1, _NEARLY_ALL * (rises + falls)))
 
 
-def _even_step(values: np.ndarray, share: float = _NEARLY_ALL) -> float:
-    """The step that this share of all steps equal, or 0 if there is none."""
+def _constant_step(values: np.ndarray, share: float = _NEARLY_ALL) -> float:
+    """The median step between rows, if at least `share` of the steps equal it, or else 0."""
     steps = np.diff(values)
     if len(steps) < _LEAST_STEPS:
         return 0.0
@@ -49,7 +50,7 @@ def _even_step(values: np.ndarray, share: float = _NEARLY_ALL) -> float:
 
 
 def epoch_unit(values: np.ndarray) -> str | None:
-    """The unit in which all the values are recent times since 1970, if there is one."""
+    """The unit, such as "ms", in which all the values are plausible Unix times, or None."""
     low, high = _EPOCH_SECONDS
     fitting = (
         u for u, n in EPOCH_UNITS.items() if low * n < values.min() <= values.max() < high * n
@@ -57,20 +58,24 @@ def epoch_unit(values: np.ndarray) -> str | None:
     return next(fitting, None)
 
 
-def _goes_round(values: np.ndarray) -> bool:
-    """Whether the values go round a dial of 24 or 60 in equal steps."""
+def _wraps_like_a_clock(values: np.ndarray) -> bool:
+    """Whether the values advance in equal steps and wrap at 24 or 60, like hours or minutes."""
     steps = np.diff(values)
     moves = steps[steps != 0]
     if len(moves) < _LEAST_STEPS or values.min() < 0 or not _is_whole(values):
         return False
-    for dial in 24, 60:
-        if dial / 2 <= np.ptp(values) and values.max() < dial and np.ptp(moves % dial) == 0:
-            return len(np.unique(values)) > 2  # Two values are a switch.
+    for period in 24, 60:
+        if period / 2 <= np.ptp(values) and values.max() < period and np.ptp(moves % period) == 0:
+            return len(np.unique(values)) > 2  # A column with only two values is an on/off signal.
     return False
 
 
 def is_clock_part(name: str, values: np.ndarray) -> bool:
-    """Whether the column is named for a part of a clock, and stands still or ticks as one does."""
+    """Whether the column is a part of a date or time, such as the hour.
+
+    Its name must say so, and its values must be in range. They must also rarely change, or change
+    mostly in one direction, or change by at most two different steps.
+    """
     part = names.clock_part(name)
     if (
         part is None
@@ -93,14 +98,16 @@ def _is_time(name: str, values: np.ndarray) -> bool:
     first = values[:_ENOUGH_ROWS]
     if names.mentions_duration(name) and len(names.words(name)) == 1 and name != "T":
         return runs_one_way(values)
-    return _goes_round(first) or (bool(epoch_unit(first)) and _even_step(first, 0.5) != 0)
+    return _wraps_like_a_clock(first) or (
+        bool(epoch_unit(first)) and _constant_step(first, 0.5) != 0
+    )
 
 
 def _is_counter(name: str, values: np.ndarray) -> bool:
     if names.mentions_counter(name) and _is_whole(values) and runs_one_way(values):
         return True
     first = values[:_ENOUGH_ROWS]
-    if not (step := _even_step(first)):
+    if not (step := _constant_step(first)):
         return False
     counts = abs(step) == 1 and _is_whole(first)
     starts_at_zero = min(abs(values[0]), abs(values[-1])) <= 1.001 * abs(step)
@@ -109,7 +116,7 @@ def _is_counter(name: str, values: np.ndarray) -> bool:
 
 
 def why_carried(sheet: Sheet, name: str) -> str | None:
-    """What the column is, if it is no measurement."""
+    """The reason why the column is no measurement, as words for a message, or None if it is one."""
     if name == sheet.label or names.names_label(name):
         return "a label"
     if names.key(name) in names.CLOCKS or sheet.column(name).dtype.kind in "mM":

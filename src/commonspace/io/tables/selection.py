@@ -1,4 +1,4 @@
-"""Which columns of which files make up each view."""
+"""Choosing which columns of which files make up each view."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ def _time_names(options: Options) -> list[str]:
 
 
 def _skipped(sheet: Sheet, skip: Sequence[str], options: Options) -> set[str]:
-    """The keys of the columns that the person has said are no measurements."""
+    """The keys of the columns that the user has left out, or has named as the time."""
     times = _time_names(options)
     return {key(column) for name in (*skip, *times) for column in sheet.views.get(name, [name])}
 
@@ -35,11 +35,16 @@ def _measurements(sheet: Sheet, names: Sequence[str], skipped: Collection[str]) 
 
 
 def measurements_of(sheet: Sheet, skip: Sequence[str], options: Options) -> list[str]:
+    """The names of the sheet's columns of measurements, except those in `skip`."""
     return _measurements(sheet, sheet.names, _skipped(sheet, skip, options))
 
 
-def _own_views(sheet: Sheet, skipped: Collection[str]) -> dict[str, list[str]]:
-    """The views that the file itself has. A matrix is all measurements, but a vector may not be."""
+def _views_in_file(sheet: Sheet, skipped: Collection[str]) -> dict[str, list[str]]:
+    """The views that a file of named arrays defines, without the skipped columns.
+
+    Every column of a matrix is taken for a measurement. A vector is checked first, because it may
+    hold labels or times.
+    """
     views = {}
     for view, names in sheet.views.items():
         is_vector = names == [view]
@@ -51,7 +56,10 @@ def _own_views(sheet: Sheet, skipped: Collection[str]) -> dict[str, list[str]]:
 def _matching(
     sheet: Sheet, view: str, wanted: Sequence[str], skipped: Collection[str]
 ) -> list[str]:
-    """A name takes its column. A pattern takes the measurements that it matches."""
+    """The columns that the names and patterns in `wanted` select for a view.
+
+    An exact name selects its column, whatever that holds. A pattern selects only measurements.
+    """
     names = []
     for text in wanted:
         if sheet.has(text):
@@ -74,12 +82,12 @@ def _matching(
 
 @dataclass(frozen=True)
 class Selection:
-    """Each view's sheet and columns. All the sheets hold the same rows."""
+    """The sheet and the columns of each view. All the sheets must hold the same rows."""
 
     sheets: dict[str, Sheet]
     columns: dict[str, list[str]]
     options: Options = field(default_factory=Options)
-    skip: Sequence[str] = ()  # the columns that the person has left out
+    skip: Sequence[str] = ()  # the columns that the user has left out
 
     def __post_init__(self) -> None:
         for view, names in self.columns.items():
@@ -89,18 +97,19 @@ class Selection:
             self._check_same_rows(self.files[0], sheet)
 
     def _check_same_rows(self, first: Sheet, sheet: Sheet) -> None:
+        """Refuse files that differ in length, or in a shared time, id, counter or label."""
         if len(sheet.cells) != len(first.cells):
             raise InputError(
                 f"{sheet.path} has {len(sheet.cells)} rows, but {first.path} has "
                 f"{len(first.cells)}. The views' files must hold the same rows."
             )
         for name in filter(sheet.has, self._unused(first)):
-            ours, theirs = (s.column(name).astype(str).to_numpy() for s in (first, sheet))
-            differ = (ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))
+            expected, found = (s.column(name).astype(str).to_numpy() for s in (first, sheet))
+            differ = (expected != found) & ~(pd.isna(expected) & pd.isna(found))
             if differ.any() and self._reason(first, name) in _SHARED_BY_VIEWS:
                 row = int(differ.argmax())
                 raise InputError(
-                    f"{sheet.where(name, row)}: {theirs[row]!r} differs from {ours[row]!r} in "
+                    f"{sheet.where(name, row)}: {found[row]!r} differs from {expected[row]!r} in "
                     f"{first.path}. The views' files must hold the same rows, in one order."
                 )
 
@@ -119,10 +128,14 @@ class Selection:
     def from_sheet(
         cls, sheet: Sheet, views: Mapping[str, Sequence[str]], skip: Sequence[str], options: Options
     ) -> Self:
-        """Views of one file. Without any, they are the file's own, or all its measurements."""
+        """Select views from one sheet.
+
+        If `views` is empty, the views that the file defines are used. If it defines none, all its
+        measurements form one view.
+        """
         skipped = _skipped(sheet, skip, options)
         columns = {view: _matching(sheet, view, wanted, skipped) for view, wanted in views.items()}
-        columns = columns or _own_views(sheet, skipped)
+        columns = columns or _views_in_file(sheet, skipped)
         columns = columns or {"all": _measurements(sheet, sheet.names, skipped)}
         return cls(dict.fromkeys(columns, sheet), columns, options, skip)
 
@@ -130,7 +143,7 @@ class Selection:
     def from_files(
         cls, paths: Mapping[str, Path], skip: Sequence[str] = (), options: Options | None = None
     ) -> Self:
-        """One file for each view."""
+        """Read one file for each view, and select all its measurements."""
         options = options or Options()
         sheets = {view: read_sheet(path, options) for view, path in paths.items()}
         columns = {view: measurements_of(sheet, skip, options) for view, sheet in sheets.items()}
@@ -140,7 +153,11 @@ class Selection:
     def of_one_view(
         cls, view: str, sheet: Sheet, columns: list[str], options: Options, skip: Sequence[str] = ()
     ) -> Self:
-        """A view's own file. The column that is named as the time may be in another's."""
+        """Select one view from its file, where the other views have separate files.
+
+        The time column that the user named may be in another view's file, so this one need not have
+        it.
+        """
         if options.time and not any(map(sheet.has, _time_names(options))):
             options = replace(options, time=None)
         return cls({view: sheet}, {view: columns}, options, skip)
@@ -155,7 +172,7 @@ class Selection:
         return [name for position, name in enumerate(sheet.names) if position not in used]
 
     def _distinct_unused(self, sheet: Sheet) -> list[str]:
-        """A name that two columns share cannot be asked about."""
+        """The columns in no view, except those with duplicate names, which cannot be looked up."""
         repeated = set(sheet.cells.columns[sheet.cells.columns.duplicated()])
         return [name for name in self._unused(sheet) if name not in repeated]
 
@@ -171,13 +188,13 @@ class Selection:
 
     @property
     def time_order(self) -> np.ndarray:
-        """The rows' positions, earliest first; without times, as the file has them."""
+        """The rows' positions, earliest first. Without times, this is the order of the file."""
         return self.clock.order if self.clock else np.arange(len(self.files[0].cells))
 
     def values(self, view: str, name: str) -> np.ndarray:
         """One of a view's columns as floats."""
         if self.sheets[view].has_doubtful_mark(name):
-            _check_no_mixture(self.sheets[view], name)
+            _check_consistent_scale(self.sheets[view], name)
         return self.sheets[view].values(name)
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -187,13 +204,16 @@ class Selection:
         }
 
     def check_scale(self, view: str, name: str, typical: float) -> None:
-        """Refuse a column such as `1.192` whose `typical` value shows that it stands for 1192."""
+        """Refuse a column in which `1.192` seems to mean 1192.
+
+        The evidence is `typical`, the column's usual value in the model's training rows.
+        """
         if self.sheets[view].has_doubtful_mark(name):
             evidence = f"the model knows values near {typical:.4g}"
             _check_not_thousands(self.sheets[view], name, abs(typical), evidence)
 
     def carried(self) -> pd.DataFrame:
-        """The columns that belong to no view, as the files have them."""
+        """The columns that belong to no view, with their cells unchanged."""
         columns: dict[str, pd.Series] = {}
         for sheet in self.files:
             unused = set(self._unused(sheet))
@@ -216,7 +236,7 @@ class Selection:
         )
 
     def reasons(self) -> dict[str, list[str]]:
-        """The columns that belong to no view, by the reason."""
+        """The names of the columns that belong to no view, grouped by the reason."""
         found: dict[str, dict[str, None]] = {}
         for sheet in self.files:
             for name in self._distinct_unused(sheet):
@@ -224,7 +244,7 @@ class Selection:
         return {reason: list(names) for reason, names in found.items()}
 
     def notes(self) -> list[str]:
-        """What the person should know of how the files were read."""
+        """Messages that tell the user what was skipped or assumed in reading the files."""
         notes = [note for sheet in self.files for note in sheet.notes]
         if errors := sum(sheet.count_spreadsheet_errors(name) for sheet, name in self._used()):
             notes.append(
@@ -239,8 +259,8 @@ class Selection:
         return notes
 
 
-def _check_no_mixture(sheet: Sheet, name: str) -> None:
-    """Refuse `1.002` beside `998`."""
+def _check_consistent_scale(sheet: Sheet, name: str) -> None:
+    """Refuse a column with cells such as `998` and `1.002`, where the latter must mean 1002."""
     values = np.abs(sheet.rough_values(name))
     is_plain = ~sheet.column(name).str.contains("[.,]").fillna(True).to_numpy(bool)
     if len(plain := values[is_plain & np.isfinite(values)]):
@@ -249,7 +269,11 @@ def _check_no_mixture(sheet: Sheet, name: str) -> None:
 
 
 def _check_not_thousands(sheet: Sheet, name: str, size: float, evidence: str) -> None:
-    """Refuse a column whose marked cells would be far nearer to `size` as thousands."""
+    """Refuse a column whose points or commas seem to separate thousands.
+
+    That is so if, read as decimals, those cells are typically over 100 times smaller than the
+    expected `size`. The `evidence` tells the user where that size comes from.
+    """
     is_marked = sheet.column(name).str.contains("[.,]").fillna(False).to_numpy(bool)
     if size > 100 * np.median(np.abs(sheet.rough_values(name)[is_marked])):
         row = int(is_marked.argmax())

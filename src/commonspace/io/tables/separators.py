@@ -1,4 +1,4 @@
-"""Finding what separates the cells of a text file."""
+"""Detecting what separates the cells of a text file."""
 
 import csv
 import re
@@ -9,34 +9,39 @@ from typing import Any
 
 from commonspace.io.tables.cells import is_number
 
-# Decimal commas split lines evenly too, so a comma wins only where nothing else does.
+# These are tried in order. The comma is last, because decimal commas also split lines evenly.
 _CHARACTERS = "\t;|,"
 _QUOTED = r'"(?:[^"\r\n]|"")*"'
 _ALL_GAPS = r"[ \t]+"
-# A long number may fill its column, and leave only one space after the number before it.
+# Fixed-width columns are separated by two spaces or more. A single space between two numbers
+# counts too, because a long number may fill its column.
 _WIDE_GAPS = r"[ \t]{2,}|\t|(?<=\d) (?=[-+]?\d*\.\d)"
 
 
 @dataclass(frozen=True)
 class Separator:
-    """A character, or the gaps that are to be replaced by one."""
+    """What separates cells: one character, or runs of whitespace.
+
+    For whitespace, `gaps` is a regular expression that matches it, and `character` is the tab that
+    replaces it before the text is parsed.
+    """
 
     character: str
     gaps: str | None = None
 
     def normalised(self, text: bytes) -> bytes:
-        """`text` with this character in place of the gaps, and no spaces before opening quotes."""
+        """Replace the gaps in `text` by tabs, or else remove the spaces before opening quotes."""
         if self.gaps == _ALL_GAPS and b'"' not in text:
             return b"\n".join(b"\t".join(line.split()) for line in text.splitlines())
         if self.gaps:
             text = b"\n".join(line.strip() for line in text.splitlines())
             return _replace_unquoted(self.gaps, b"\t", text)
-        if b'"' in text and b' "' in text:  # Looking for one byte is many times faster.
+        if b'"' in text and b' "' in text:  # The first test is much faster, and often enough.
             return _replace_unquoted(rf'(?<![^{self.character}\r\n]) +(?=")', b"", text)
         return text
 
     def split(self, line: bytes) -> list[str]:
-        """One line's cells."""
+        """Split one line into its cells."""
         return next(reader([self.normalised(line).decode()], self.character), [])
 
 
@@ -58,7 +63,7 @@ class _Trial:
 
 
 def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
-    """How the separator does, if it splits at least half the lines into equally many cells."""
+    """Try a separator. The result is None unless half the lines split into equally many cells."""
     rows = [separator.split(line) for line in lines]
     width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
     if width < 2 or 2 * count < len(rows):
@@ -68,34 +73,37 @@ def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
 
 
 def _is_one_column(lines: Sequence[bytes]) -> bool:
-    """Whether a single name heads numbers such as `1,5` or `1 200`, which look like two cells."""
+    """Whether the lines are one name above numbers like `1,5` or `1 200`, and not two columns."""
     name, *rest = (line.decode().strip() for line in lines)
     is_one_name = not is_number(name) and "," not in name
     numbers = [text for text in rest if is_number(text)]
     if " " in name and numbers and all(" " in text for text in numbers):
-        return False  # "x y" above "100 200".
+        return False  # "x y" above "100 200" is two columns.
     return is_one_name and 2 * len(numbers) > len(rest)
 
 
 def find_separator(lines: Sequence[bytes]) -> tuple[Separator, int]:
-    """The separator of a file that opens with `lines`, and how many cells its data have."""
+    """The separator of a file that starts with `lines`, and the number of cells in a row."""
     lines = [line for line in lines if line.strip()]
     if not lines or _is_one_column(lines):
         return Separator("\t"), 1
     lines = [line for line in lines if re.search(rb"\d", line)] or lines
     best = next(filter(None, (_try(Separator(c), lines) for c in _CHARACTERS)), None)
     if best is None or best.numeric < 1:
-        # Spaces are everywhere, so they must uncover more numbers than any other separator.
+        # Spaces also occur within cells, so they are the separator only if that gives more numbers.
         for gaps in _WIDE_GAPS, _ALL_GAPS:
             trial = _try(Separator("\t", gaps), lines)
-            if trial and trial.numeric > 0 and _beats(trial, best):
+            if trial and trial.numeric > 0 and _is_whitespace_better(trial, best):
                 best = trial
     return (best.separator, best.width) if best else (Separator("\t"), 1)
 
 
-def _beats(spaces: _Trial, best: _Trial | None) -> bool:
+def _is_whitespace_better(spaces: _Trial, best: _Trial | None) -> bool:
+    """Whether splitting at whitespace is better than the best separator found so far."""
     if best is None:
         return True
-    if best.separator.gaps:  # Wide gaps keep names and times whole, unless they join numbers.
+    # Wide gaps keep names and times that contain a space in one cell. So splitting at every space
+    # is better only if it finds more numbers in a row.
+    if best.separator.gaps:
         return round(spaces.numeric * spaces.width) > round(best.numeric * best.width)
     return best.separator.character == "," and spaces.numeric > best.numeric

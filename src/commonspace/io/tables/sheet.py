@@ -1,4 +1,4 @@
-"""A person's table, whatever file it came from."""
+"""`Sheet`, the table that every reader returns, and the conversion of its columns to numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,29 +26,34 @@ _SAMPLE = 200
 
 
 def listed(names: Sequence[str], most: int = 30) -> str:
-    """Names for a message, which must stay short."""
+    """Join names with commas for a message. Those beyond the first `most` are only counted."""
     if len(names) > most:
         return f"{', '.join(names[:most])}, and {len(names) - most:,} more"
     return ", ".join(names)
 
 
 def sample(cells: pd.Series) -> pd.Series:
-    """Some hundred of the cells that are not empty, evenly spread."""
+    """At most a few hundred of the column's filled cells, spread evenly over it."""
     cells = cells.dropna()
     return cells.iloc[:: max(1, len(cells) // _SAMPLE)]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Cells as the file has them. The index holds the row numbers that the person sees."""
+    """A table with its cells as they are in the file, often as text.
+
+    The index of `cells` holds the row numbers that an editor or spreadsheet shows.
+    """
 
     path: Path
     cells: pd.DataFrame
-    views: dict[str, list[str]] = field(default_factory=dict)  # if the file itself has views
+    views: dict[str, list[str]] = field(default_factory=dict)  # the views that the file defines
     label: str | None = None  # the column of labels, if the file itself names one
     likely_mark: str | None = None  # the decimal mark that the separator suggests
-    exact: frozenset[int] = frozenset()  # the columns whose points are known to be decimal
-    notes: tuple[str, ...] = ()  # what the person should know of how it was read
+    # The positions of the columns whose text is known to use decimal points, usually because the
+    # reader made it from numbers.
+    point_columns: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()  # messages for the user on what was skipped or assumed
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -66,15 +71,15 @@ class Sheet:
         return [cells for _, cells in self.cells.items()]
 
     @cached_property
-    def _plain(self) -> dict[int, np.ndarray | None]:
-        """`as_floats` of the columns that have been asked for."""
+    def _float_cache(self) -> dict[int, np.ndarray | None]:
+        """A cache of the results of `as_floats`, by the column's position."""
         return {}
 
     def has(self, name: str) -> bool:
         return key(name) in self._positions
 
     def position(self, name: str) -> int:
-        """Where the column with this name is, whatever its letter case."""
+        """The position of the named column. Letter case matters only to tell two columns apart."""
         found = self._positions.get(key(name), [])
         if len(found) > 1:  # Such as t and T.
             found = [i for i in found if self.names[i] == name] or found
@@ -91,15 +96,16 @@ class Sheet:
         return self._columns[self.position(name)]
 
     def where(self, name: str, row: int) -> str:
+        """The file, row and column of a cell, for a message. `row` is a position."""
         return f"{self.path}, row {self.cells.index[row]}, column {name!r}"
 
     def _plain_values(self, name: str) -> np.ndarray | None:
-        if (position := self.position(name)) not in self._plain:
-            self._plain[position] = as_floats(self._columns[position])
-        return self._plain[position]
+        if (position := self.position(name)) not in self._float_cache:
+            self._float_cache[position] = as_floats(self._columns[position])
+        return self._float_cache[position]
 
     def is_text(self, name: str) -> bool:
-        """Whether the file holds the column as text, which may yet spell numbers."""
+        """Whether the column is stored as text. That text may still be numbers."""
         return pd.api.types.is_string_dtype(self.column(name).dtype)
 
     def is_empty(self, name: str) -> bool:
@@ -109,37 +115,43 @@ class Sheet:
 
     def _sample_of_values(self, name: str) -> pd.Series:
         cells = cleaned(sample(self.column(name))).dropna()
-        # A sensor that is mostly missing needs a look at every row.
+        # If the sample is nearly all `N/A` or the like, clean the whole column and sample again.
         return cells if len(cells) > _SAMPLE // 10 else sample(cleaned(self.column(name)))
 
     def is_numeric(self, name: str) -> bool:
-        """Whether most of the column is numbers, so that a stray word in it is a mistake."""
+        """Whether most of the column is numbers. If so, `values` refuses any other text in it."""
         if self._plain_values(name) is not None:
             return not self.is_empty(name)
         if not self.is_text(name):
             return False
         cells = self._sample_of_values(name)
-        # Values such as 5 kg and (5) are measurements too, and leaving them out would go unnoticed.
+        # Cells such as `5 kg` and `(5)` count as numbers here. Reading the column then gives an
+        # error, which is better than leaving a sensor out unnoticed.
         measured = cells.str.fullmatch(rf"[(<>]?[$€£]? ?(?:{NUMBER}) ?[^\d\s]{{0,4}}")
         return bool(2 * measured.sum() > len(cells))
 
     @cached_property
-    def _marks(self) -> set[str]:
-        """The decimal marks that the file's text is seen to use."""
-        names = [name for j, name in enumerate(self.names) if j not in self.exact]
+    def _file_decimal_marks(self) -> set[str]:
+        """The decimal marks for which a sample of the file's text gives clear evidence."""
+        names = [name for j, name in enumerate(self.names) if j not in self.point_columns]
         text = self.cells.loc[:, self.cells.columns.isin(names)].select_dtypes("string")
         columns = text.iloc[:: max(1, len(text) // _SAMPLE), :_SAMPLE].items()
         return decimal_marks([cleaned(cells) for _, cells in columns])
 
-    def _is_exact(self, name: str) -> bool:
-        return not self.is_text(name) or self.position(name) in self.exact
+    def _has_known_mark(self, name: str) -> bool:
+        """Whether the column is known to use decimal points, so that nothing need be guessed."""
+        return not self.is_text(name) or self.position(name) in self.point_columns
 
-    def _mark(self, name: str) -> str:
-        """The column's decimal mark: by its own cells, or else by the rest of the file."""
-        if self._is_exact(name):
+    def _decimal_mark(self, name: str) -> str:
+        """The column's decimal mark, judged by its cells, or else by the rest of the file.
+
+        If neither decides, a point is decimal. A comma is then an error, unless the file's
+        separator suggests a decimal comma.
+        """
+        if self._has_known_mark(name):
             return "."
         cells = cleaned(self.column(name))
-        marks = decimal_marks([cells]) or self._marks
+        marks = decimal_marks([cells]) or self._file_decimal_marks
         if len(marks) == 1:
             return min(marks)
         if not (commas := cells.str.contains(",", regex=False).fillna(False)).any():
@@ -157,21 +169,27 @@ class Sheet:
             first = np.abs(values[:20])
             if ((first > 0) & (first < 1)).any() or (first >= 1000).any():
                 return False
-        return not self._is_exact(name) and could_be_thousands(self.column(name))
+        return not self._has_known_mark(name) and could_be_thousands(self.column(name))
 
     def has_doubtful_mark(self, name: str) -> bool:
-        """Whether the column's `1.234` was read as a decimal with nothing in the file to say so."""
-        return not self._is_exact(name) and not self._marks and self._could_be_thousands(name)
+        """Whether cells like `1.234` were read as decimals without evidence from the file."""
+        return (
+            not self._has_known_mark(name)
+            and not self._file_decimal_marks
+            and self._could_be_thousands(name)
+        )
 
     def rough_values(self, name: str) -> np.ndarray:
-        """The column as floats, with NaN wherever a cell is no number."""
+        """The column as floats. Unlike `values`, this gives NaN for text that is not a number."""
         values = self._plain_values(name)
-        if values is not None and not ("," in self._marks and self._could_be_thousands(name)):
+        if values is not None and not (
+            "," in self._file_decimal_marks and self._could_be_thousands(name)
+        ):
             return values
-        return parsed(cleaned(self.column(name)), self._mark(name))
+        return parsed(cleaned(self.column(name)), self._decimal_mark(name))
 
     def values(self, name: str) -> np.ndarray:
-        """The column as floats, with NaN for empty cells."""
+        """The column as floats, with NaN where missing. Other text or a huge value is an error."""
         values = self.rough_values(name)
         if self._plain_values(name) is None:
             cells = cleaned(self.column(name))
@@ -186,7 +204,10 @@ class Sheet:
         return values
 
     def count_spreadsheet_errors(self, name: str) -> int:
-        """How many cells say `#DIV/0!` or the like. A workbook's own arrive as empty cells."""
+        """The number of cells with text such as `#DIV/0!`.
+
+        Errors in a workbook are not counted, because its reader returns them as empty cells.
+        """
         if self._plain_values(name) is not None or not self.is_text(name):
             return 0
         return int(self.column(name).str.strip().str.lower().isin(SPREADSHEET_ERRORS).sum())

@@ -1,4 +1,4 @@
-"""From a text file, compressed or not, to UTF-8."""
+"""Reading a text file, which may be compressed, and converting it to UTF-8."""
 
 import bz2
 import gzip
@@ -56,7 +56,11 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
 
 
 def as_utf8(path: Path, data: bytes, encoding: str | None) -> bytes:
-    """The file's text. Without an `encoding`, it is UTF-8, Windows-1252 or marked by its BOM."""
+    """Convert a file's bytes to UTF-8.
+
+    Without an `encoding`, a byte-order mark decides. If there is none, UTF-8 is tried first, and
+    then Windows-1252.
+    """
     if encoding is None:
         text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
     else:
