@@ -18,7 +18,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from commonspace import SVDD, Detector, MvDA, SupCFA, load, save
+from commonspace import CFA, SVDD, Detector, MvDA, SupCFA, load, save
 from commonspace.cli import fitting
 from commonspace.cli.app import app
 from commonspace.core.errors import InputError
@@ -131,7 +131,9 @@ def test_a_command_that_finds_no_incident_can_be_repeated(rows, suffix):
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-@pytest.mark.parametrize("model", [SVDD(), SupCFA([2, 2], 2), MvDA([2, 2])], ids=repr)
+@pytest.mark.parametrize(
+    "model", [SVDD(), SupCFA([2, 2], 2), MvDA([2, 2]), CFA([2, 2], 2)], ids=repr
+)
 def test_predictions_replace_only_a_table_with_the_same_columns(rows, suffix, model):
     save(model.fit(rows[SENSORS], rows["a"] > rows["a"].median()), "other.model")
     rows = rows.assign(**{"=note": "x", "NA": "y"})
