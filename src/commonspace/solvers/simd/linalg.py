@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from commonspace.solvers.compilation import REGISTERS_HOLD_LANES, compiled, inlined
+from commonspace.solvers.simd.instructions import SCRATCH_VECTORS
 from commonspace.solvers.simd.lanes import LANES, fma, load, registers, splat, store, total
 
 _TERMS_IN_CACHE = 256
 _VALUES_IN_CACHE = 2**14
 
 # A tile is as large as the registers allow. With one sum more, the speed halves.
-_SUMS_IN_REGISTERS = 10 if REGISTERS_HOLD_LANES else 4
+# The sums are kept in `registers()`, which has no bounds check, so they must fit in it.
+_SUMS_IN_REGISTERS = SCRATCH_VECTORS if REGISTERS_HOLD_LANES else min(4, SCRATCH_VECTORS)
 _TALLEST_TILE = min(5, _SUMS_IN_REGISTERS)
 
 
