@@ -280,7 +280,6 @@ stages:
         - ${src}/datasets/families.py
         - ${src}/datasets/pickles.py
         - ${src}/datasets/series.py
-        - ${src}/datasets/timed.py
         - ${src}/detection
         - ${src}/experiments
         - ${src}/io/atomic.py

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import socket
 import tarfile
 import threading
@@ -7,12 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import urllib3
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.caltech import features
+from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.download import MIRROR, Remote, download, fetch
 from conftest import config_of
 
@@ -208,3 +211,27 @@ def test_caltech_features_match_an_independent_computation(mirror):
     for row in range(0, len(images), 37):
         for ours, theirs in zip(features(images[row]), reference, strict=True):
             assert ours == pytest.approx(theirs[row], rel=1e-4)
+
+
+@pytest.fixture
+def untimed(rng):
+    return Dataset.of({"a": rng.normal(size=(4, 2))}, list("xxyy"))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "-03:30", "Europe/Berlin"])
+def test_a_saved_data_set_keeps_its_times(untimed, zone, tmp_path):
+    times = pd.date_range("2024-10-27 00:30:00.000000001", periods=4, freq="h", tz=zone)
+    untimed.with_times(times).save(tmp_path / "data.npz")
+    loaded = Dataset.load(tmp_path / "data.npz")
+    assert list(map(str, loaded.times)) == list(map(str, times))
+    assert loaded.checksum == untimed.with_times(times).checksum != untimed.checksum
+    assert list(loaded.rows(np.array([3, 1])).times) == [times[3], times[1]]
+
+
+def test_a_data_set_without_times_has_the_file_that_version_0_3_wrote(untimed, tmp_path):
+    about = json.dumps({"views": {"a": 2}, "name": "", "target": [], "names": []})
+    np.savez(tmp_path / "old.npz", X=untimed.X, y=untimed.y, parts=untimed.parts, about=about)
+    loaded = Dataset.load(tmp_path / "old.npz")
+    assert loaded.times is None and loaded.checksum == untimed.checksum
+    loaded.save(tmp_path / "new.npz")
+    assert (tmp_path / "new.npz").read_bytes() == (tmp_path / "old.npz").read_bytes()

@@ -12,7 +12,6 @@ from sklearn.pipeline import Pipeline
 
 import commonspace
 from commonspace.datasets.dataset import Dataset
-from commonspace.datasets.timed import TimedDataset
 from commonspace.experiments.runner import Result
 from commonspace.experiments.task import configured
 from commonspace.io.models.archive import save
@@ -46,7 +45,7 @@ def _refit(model: BaseEstimator, data: Dataset) -> None:
     if is_classifier(model):
         model.fit(X, data.y)
     elif isinstance(model, commonspace.Monitor):
-        if isinstance(data, TimedDataset):
+        if data.times is not None:
             X = X.set_axis(data.times)
         breaks = np.cumsum(~data.is_target) + np.cumsum(data.parts != np.roll(data.parts, 1))
         model.fit(X[data.is_target], recording=breaks[data.is_target])

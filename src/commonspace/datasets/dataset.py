@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from commonspace.core.errors import InputError
@@ -37,6 +38,7 @@ class Dataset:
     target: tuple[str, ...] = ()  # the labels that one-class methods describe
     joined: tuple[int, ...] = ()  # the views' widths before they were concatenated
     names: tuple[str, ...] = ()  # of the columns, if the source has any
+    times: pd.DatetimeIndex | None = None  # of the rows; a `Monitor` starts afresh after a gap
 
     @classmethod
     def of(
@@ -75,7 +77,10 @@ class Dataset:
         digest = hashlib.sha256(repr((self.X.shape, self.views, self.target)).encode())
         digest.update(np.ascontiguousarray(self.X).data)
         digest.update(repr((self.y.tolist(), self.parts.tolist())).encode())
-        return digest.hexdigest()
+        if self.times is None:
+            return digest.hexdigest()
+        steps = np.diff(self.times.as_unit("us").asi8)
+        return hashlib.sha256(digest.hexdigest().encode() + steps.tobytes()).hexdigest()
 
     def target_or_outlier(self) -> np.ndarray:
         """Each row's side in a one-class experiment, which needs rows on both."""
@@ -95,7 +100,11 @@ class Dataset:
         return self.X[:, start : start + self.views[name]]
 
     def rows(self, index: np.ndarray) -> Self:
-        return replace(self, X=self.X[index], y=self.y[index], parts=self.parts[index])
+        times = None if self.times is None else self.times[index]
+        return replace(self, X=self.X[index], y=self.y[index], parts=self.parts[index], times=times)
+
+    def with_times(self, times: ArrayLike) -> Self:
+        return replace(self, times=pd.DatetimeIndex(times))
 
     def with_views(self, names: Sequence[str]) -> Self:
         X = np.hstack([self.view(name) for name in names])
@@ -125,17 +134,22 @@ class Dataset:
     def save(self, path: Path) -> None:
         """Write the data set. The same data give the same bytes."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        about = json.dumps(
-            {"views": self.views, "name": self.name, "target": self.target, "names": self.names}
-        )
+        about = {"views": self.views, "name": self.name, "target": self.target, "names": self.names}
+        arrays: dict[str, Any] = {"X": self.X, "y": self.y, "parts": self.parts}
+        if self.times is not None:
+            arrays["times"] = self.times.values  # NumPy has no time zones, so these are in UTC.
+            if self.times.tz is not None:
+                about["time_zone"] = str(self.times.tz)
         with atomic(path) as scratch:
-            np.savez(scratch, X=self.X, y=self.y, parts=self.parts, about=about)
+            np.savez(scratch, **arrays, about=json.dumps(about))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
             about = json.loads(file["about"].item())
             rows = file["X"], file["y"], about["views"], file["parts"]
-            return cls(
-                *rows, about["name"], tuple(about["target"]), names=tuple(about.get("names", ()))
-            )
+            times = pd.DatetimeIndex(file["times"]) if "times" in file else None
+        if times is not None and "time_zone" in about:
+            times = times.tz_localize("UTC").tz_convert(about["time_zone"])
+        names = tuple(about.get("names", ()))
+        return cls(*rows, about["name"], tuple(about["target"]), names=names, times=times)

@@ -14,7 +14,6 @@ from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.pickles import read_array
 from commonspace.datasets.series import TEST, train_and_test
-from commonspace.datasets.timed import with_times
 
 _NAB_TRAINING_SHARE = 0.3
 
@@ -46,7 +45,7 @@ def nab(paths: Sequence[Path]) -> dict[str, Dataset]:
         count = min([int(_NAB_TRAINING_SHARE * len(table)), *np.flatnonzero(is_faulty)[:1]])
         X = table[["value"]].to_numpy()
         data = train_and_test(X[:count], X[count:], is_faulty[count:])
-        series[path.stem] = with_times(data, table["timestamp"])
+        series[path.stem] = data.with_times(table["timestamp"])
     return series
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
-from commonspace.datasets.timed import TimedDataset
 from commonspace.io.images import read_folder
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.labels import likely_slips
@@ -61,7 +60,7 @@ def from_file(
     data = replace(data, name=unpacked_name(first.path).stem, names=tuple(titles))
     if in_time_order:
         if selection.clock and selection.clock.times.count():
-            data = TimedDataset(**vars(data), times=selection.clock.instants)
+            data = data.with_times(selection.clock.instants)
         return data.rows(selection.time_order)
     # A log that has its newest row first gives the same splits as the same log in order.
     backwards = np.arange(len(labels))[::-1]

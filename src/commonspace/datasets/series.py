@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from commonspace.datasets.dataset import CALIBRATION, TRAIN, Dataset
-from commonspace.datasets.timed import with_times
 
 TEST = "test"
 _TEP_FIRST_FAULTY_ROW = 160
@@ -64,7 +63,7 @@ def ett(path: Path, training_rows: int) -> Dataset:
     times = table.pop("date")
     train, test = np.split(table.to_numpy(), [training_rows])
     data = train_and_test(train, test, np.zeros(len(test), bool))
-    return with_times(replace(data, names=tuple(table.columns)), times)
+    return replace(data, names=tuple(table.columns)).with_times(times)
 
 
 def turbofan(path: Path, training_engines: int, training_cycles: int, worn_cycles: int) -> Dataset:

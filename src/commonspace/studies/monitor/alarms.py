@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import KFold
 
 from commonspace.datasets.dataset import Dataset
-from commonspace.datasets.timed import TimedDataset
 from commonspace.detection.incidents.metrics import joined_runs
 from commonspace.detection.monitor import Monitor
 from commonspace.studies.monitor.baselines import RangeCheck, WindowDistance
@@ -62,7 +61,7 @@ class Findings:
 
 def rows_for(model: BaseEstimator, data: Dataset) -> Rows:
     """Only a `Monitor` has a use for the rows' times."""
-    if isinstance(model, Monitor) and isinstance(data, TimedDataset):
+    if isinstance(model, Monitor) and data.times is not None:
         return pd.DataFrame(data.X, data.times)
     return data.X
 
