@@ -137,9 +137,10 @@ class Dataset:
         about = {"views": self.views, "name": self.name, "target": self.target, "names": self.names}
         arrays: dict[str, Any] = {"X": self.X, "y": self.y, "parts": self.parts}
         if self.times is not None:
-            arrays["times"] = self.times.values  # NumPy has no time zones, so these are in UTC.
-            if self.times.tz is not None:
-                about["time_zone"] = str(self.times.tz)
+            times = self.times
+            if times.tz is not None:  # NumPy has no time zones, so the array is in UTC.
+                about["time_zone"], times = str(times.tz), times.tz_convert(None)
+            arrays["times"] = times.to_numpy()
         with atomic(path) as scratch:
             np.savez(scratch, **arrays, about=json.dumps(about))
 
