@@ -37,7 +37,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks
 
 mlflow: $(READY)
-	@$(BIN)/python -m commonspace.cli.mlflow_link sqlite:///mlflow.db http://127.0.0.1:5000
+	@$(BIN)/python -m commonspace.tracking.links sqlite:///mlflow.db http://127.0.0.1:5000
 	MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
 	$(BIN)/mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1
 

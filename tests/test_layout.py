@@ -20,6 +20,8 @@ MAY_IMPORT = {
     "datasets": {"core", "io"},
     "experiments": {"core", "io", "datasets", "__init__.py"},
     "reporting": {"core"},
+    "runs": {"core", "io", "datasets", "experiments", "reporting", "__init__.py"},
+    "tracking": {"core", "experiments", "runs"},
     "studies": {"io", "datasets", "experiments", "reporting"} | ESTIMATORS | BASE,
 }
 DISPLAY = {file_of("commonspace.cli.progress")}  # The stages show it, but it changes no number.
@@ -106,5 +108,5 @@ def test_no_evaluation_watches_display_tracking_tables_or_another_family():
             # These compare another family's methods, which their configs name.
             borrowed = {"fair": {"mssvdd"}, "monitor": {"detector"}}
             own = {names[0]} | borrowed.get(names[0], set())
-            assert not {"cli", "reporting"} & set(map(folder, code))
+            assert not {"cli", "reporting", "runs", "tracking"} & set(map(folder, code))
             assert {folder(path, 1) for path in code if folder(path) == "studies"} <= own

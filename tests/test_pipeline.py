@@ -17,9 +17,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from commonspace.cli.mlflow_store import Store
 from commonspace.datasets.download import MIRROR
 from commonspace.reporting.results import read_csv
+from commonspace.tracking.store import Store
 from conftest import ROOT, share_compiled_code
 
 pytestmark = pytest.mark.xdist_group("pipeline")
@@ -112,7 +112,7 @@ def test_dependencies_are_narrow(clone):
 
 
 def test_editing_display_tracking_or_another_family_reruns_no_mssvdd_fit(clone):
-    names = "cli/progress", "cli/display", "cli/tracking", "studies/crossmodal/task"
+    names = "cli/progress", "cli/display", "tracking/entries", "studies/crossmodal/task"
     changed = stale_after_editing(clone, *(f"src/commonspace/{name}.py" for name in names))
     assert all("crossmodal" in name for name in changed)
 

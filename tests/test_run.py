@@ -11,11 +11,11 @@ import pandas as pd
 import psutil
 import pytest
 
-from commonspace.cli.mlflow_store import Store
 from commonspace.cli.run import _new_folder
 from commonspace.core.errors import InputError
 from commonspace.experiments.config import CONF, check_keys
 from commonspace.experiments.study import Study
+from commonspace.tracking.store import Store
 from conftest import config_of
 
 GROUPS = [f"{p.parent.name}={p.stem}" for p in sorted(CONF.glob("*/*.yaml"))]

@@ -12,11 +12,11 @@ from sklearn.preprocessing import StandardScaler
 
 from commonspace import CFA, MSSVDD, SVDD, Detector, MvDA, SupCFA, load, save
 from commonspace.cli.job import run_job
-from commonspace.cli.mlflow_store import Store
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.runner import run_studies
 from commonspace.experiments.study import Study
 from commonspace.experiments.workers import Workers
+from commonspace.tracking.store import Store
 from conftest import config_of
 from test_cli import commonspace
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from commonspace.cli.mlflow_link import links
-from commonspace.cli.mlflow_store import Store
-from commonspace.cli.tracking import entries_of, log
 from commonspace.experiments.pieces import Pieces
 from commonspace.experiments.runner import run_studies
 from commonspace.experiments.study import Study
 from commonspace.experiments.workers import Workers
+from commonspace.tracking.entries import entries_of, log
+from commonspace.tracking.links import links
+from commonspace.tracking.store import Store
 from conftest import config_of
 
 

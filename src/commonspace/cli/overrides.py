@@ -1,6 +1,5 @@
 """Hydra's overrides as people type them."""
 
-import json
 from collections.abc import Sequence
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -8,6 +7,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from commonspace.core.errors import InputError
+from commonspace.experiments.config import as_text
 
 _TEXT_KEYS = ("dataset.path", "dataset.label", "dataset.target", "dataset.sheet", "dataset.time")
 # These change no result, and an address may hold a password.
@@ -52,7 +52,3 @@ def values_set(overrides: Sequence[str], config: DictConfig) -> dict[str, str]:
             )
             values[key] = as_text(plain)
     return values
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

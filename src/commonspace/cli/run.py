@@ -48,7 +48,7 @@ def _new_folder(top: str) -> str:
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def _run(config: DictConfig) -> None:
-    from commonspace.cli import recorder
+    from commonspace.tracking import recorder
 
     if config.tracking:
         recorder.start()  # First, so that the two processes load their libraries side by side.
@@ -68,7 +68,7 @@ def _run(config: DictConfig) -> None:
         if job.mode != RunMode.MULTIRUN:
             sys.exit(f"Error: {message}")
         print(f"Error: {message}", file=sys.stderr)
-        choices = (own for own in job.overrides.task if not own.startswith("tracking="))
+        choices = (text for text in job.overrides.task if not text.startswith("tracking="))
         _sweep.failures.append(f"#{job.job.num} {' '.join(choices)}: {message}")
     if job.mode == RunMode.MULTIRUN and (output / "scores.csv").exists():
         _sweep.finished.append(output)

@@ -1,5 +1,6 @@
 """Finding and composing the Hydra configs, and checking the names in overrides."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,6 +35,11 @@ def resolved(config: DictConfig) -> dict[str, Any]:
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is needed: add {error.full_key}=...") from error
     return cast(dict[str, Any], plain)
+
+
+def as_text(value: object) -> str:
+    """A value of a config as it is shown in results: text as it is, anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def composed(overrides: Sequence[str]) -> DictConfig:

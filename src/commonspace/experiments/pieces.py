@@ -13,7 +13,7 @@ from commonspace.io.atomic import atomic
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 # These folders change no score. The data that they read have a checksum of their own.
-_IRRELEVANT = ("cli", "datasets", "io", "pipeline", "reporting")
+_IRRELEVANT = ("cli", "datasets", "io", "pipeline", "reporting", "runs", "tracking")
 
 
 def fingerprint(*parts: Any) -> str:

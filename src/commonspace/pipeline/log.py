@@ -5,13 +5,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from commonspace.cli.mlflow_store import Store
-from commonspace.cli.tracking import Entry, log
 from commonspace.experiments.config import composed, resolved
 from commonspace.experiments.folders import DATA, search_file, searches
 from commonspace.experiments.study import task_of
 from commonspace.pipeline.profile import Profile
 from commonspace.reporting.results import Results
+from commonspace.tracking.entries import Entry, log
+from commonspace.tracking.store import Store
 
 _STUDY = ["dataset", "protocol", "method", "input"]
 
@@ -27,13 +27,13 @@ def _entries(folder: Path, seed: int) -> Iterator[Entry]:
     for name, rows in results.rows().groupby("protocol", sort=False):
         protocol = _protocol(name)
         keys = [*_STUDY, *protocol["separately"]]
-        for values, own in rows.groupby(keys, sort=False):
+        for values, cell_rows in rows.groupby(keys, sort=False):
             cell = dict(zip(keys, values, strict=True))
             names = {key: value for key, value in cell.items() if value}
             names |= {"profile": results.profile, "seed": seed}
             path = search_file(search_folder, cell)
             search = path.read_text(encoding="utf-8") if path.exists() else None
-            yield Entry(names, task_of(protocol), own, checksums[cell["dataset"]], search)
+            yield Entry(names, task_of(protocol), cell_rows, checksums[cell["dataset"]], search)
 
 
 def run(profile: Profile) -> None:

@@ -2,17 +2,20 @@
 
 import sys
 
-from commonspace.cli.mlflow_store import Store
+from commonspace.tracking.store import Store
 
 
 def links(store: Store, server: str) -> dict[str, str]:
-    """By experiment, the one with the latest run first. The bare address opens on traces."""
+    """The address of each experiment's runs, starting with the experiment that ran last.
+
+    The server's plain address would open the page of traces, which is empty.
+    """
 
     def latest(experiment: str) -> int:
         runs = store.client.search_runs([experiment], max_results=1)
         return runs[0].info.start_time if runs else 0
 
-    names = {own.experiment_id: own.name for own in store.client.search_experiments()}
+    names = {found.experiment_id: found.name for found in store.client.search_experiments()}
     starts = {number: start for number in names if (start := latest(number))}
     return {
         names[number]: f"{server}/#/experiments/{number}/runs?workflowType=machine_learning"

@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from commonspace.cli.mlflow_store import Run, Store
-from commonspace.cli.overrides import as_text
-from commonspace.cli.record import values_tried
-from commonspace.cli.selected import Selected
+from commonspace.experiments.config import as_text
 from commonspace.experiments.pieces import fingerprint
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import LABELS
 from commonspace.experiments.task import Task
+from commonspace.runs.record import values_tried
+from commonspace.runs.selected import Selected
+from commonspace.tracking.store import Run, Store
 
-_LONGEST_TITLE = 230  # MLflow takes 250 characters, and a split adds some.
+_LONGEST_TITLE = 230  # MLflow allows 250 characters, and a nested run appends its split.
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,21 @@ class Entry:
     rows: pd.DataFrame  # the model selected on each split, with its scores and times
     data_sha256: str
     search: str | None  # every candidate's cross-validated scores, as CSV
-    setup: Any = None  # what else tells it from an entry with the same names
-    overrides: Mapping[str, str] = field(default_factory=dict)  # the values that were set by hand
+    setup: Any = None  # the settings that distinguish entries with the same names
+    overrides: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the values given on the command line
     grid: Mapping[str, list[Any]] = field(default_factory=dict)  # each parameter's values
-    selected: Selected | None = None  # if the run's best setting is one of this row's
+    selected: Selected | None = None  # the run's selected model, if it belongs to this row
 
     @cached_property
     def identity(self) -> str:
-        """Equal for two runs of the same experiment."""
+        """A digest that is equal for two runs of the same experiment."""
         return fingerprint(dict(self.names), self.setup)
 
     @cached_property
     def content(self) -> str:
-        """Equal for two runs that gave the same scores on the same data."""
+        """A digest that is equal for two runs that gave the same scores on the same data."""
         repeatable = [name for name in self.rows if not name.endswith(("_ms", "_mb"))]
         return fingerprint(self.data_sha256, self.rows[repeatable].to_numpy().tolist())
 
@@ -57,7 +59,7 @@ class Entry:
 def entries_of(
     result: Result, overrides: Mapping[str, str] | None = None, selected: Selected | None = None
 ) -> Iterator[Entry]:
-    """The entries of a study that was run by hand. They are told apart by all that it tried."""
+    """The entries of one job of `python -m run`. Their identity includes the whole grid."""
     study, best = result.study, result.best()
     for (cell, search), members in zip(result.searches(), study.cells().values(), strict=True):
         rows = result.rows[(result.rows[list(cell)] == list(cell.values())).all(axis=1)]
@@ -82,16 +84,16 @@ def log(store: Store, entries: Iterable[Entry]) -> int:
     for entry in entries:
         by_data_set[entry.names["dataset"]].append(entry)
     count = 0
-    for name, own in by_data_set.items():
-        held = store.held(name)  # Making a run costs far more than knowing it.
-        if new := [entry for entry in own if (entry.identity, entry.content) not in held]:
+    for name, group in by_data_set.items():
+        logged = store.logged(name)  # Building a run is slow, so those in the store are skipped.
+        if new := [entry for entry in group if (entry.identity, entry.content) not in logged]:
             count += store.record(name, list(map(run_of, new))).n_new
     return count
 
 
 @cache
 def _commit() -> str:
-    """The commit of the checkout that this code runs from, if it does."""
+    """The commit of the checkout that this code runs from, or "unknown" if there is none."""
     root = Path(__file__).parents[3]
     if not (root / ".git").exists():
         return "unknown"
@@ -100,7 +102,7 @@ def _commit() -> str:
 
 
 def _metrics(names: Iterable[str], steps: np.ndarray) -> list[tuple[str, float, int]]:
-    """Each row of `steps` is one step."""
+    """MLflow's metrics, from an array with a row for each step and a column for each name."""
     return [
         (name, float(value), step)
         for name, column in zip(names, steps.T, strict=True)
@@ -110,6 +112,7 @@ def _metrics(names: Iterable[str], steps: np.ndarray) -> list[tuple[str, float, 
 
 
 def run_of(entry: Entry) -> Run:
+    """The run that holds the entry's means, with a nested run for each split."""
     names, rows = entry.names, entry.rows
     title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
     if names["protocol"] != "published":
@@ -127,12 +130,12 @@ def run_of(entry: Entry) -> Run:
     records, children, settings = rows.to_dict("records"), [], []
     steps = np.zeros(len(rows), int)
     for split in np.unique(splits).tolist():
-        own = np.flatnonzero(splits == split)
-        steps[own], first = range(len(own)), records[own[0]]
+        in_split = np.flatnonzero(splits == split)
+        steps[in_split], first = range(len(in_split)), records[in_split[0]]
         chosen = {label: first[label] for label in LABELS if first[label]}
         settings.append(json.loads(first["settings"]))
         chosen = settings[-1] | chosen | {"split": split, **names}
-        metrics = _metrics(measured, values[own])
+        metrics = _metrics(measured, values[in_split])
         children.append(Run(f"{title}, split {split}", tags | {"level": "split"}, chosen, metrics))
 
     by_step = pd.DataFrame(values).groupby(steps)

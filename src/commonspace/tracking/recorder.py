@@ -1,4 +1,4 @@
-"""MLflow in a process of its own, which loads it while this one searches."""
+"""Logging to MLflow from a child process, which imports it while the parent runs the search."""
 
 import multiprocessing
 import os
@@ -8,9 +8,9 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache
 
-from commonspace.cli.mlflow_store import Recorded, Run, Store, imported_mlflow
 from commonspace.core.errors import InputError
 from commonspace.experiments.lifeline import follow_parent
+from commonspace.tracking.store import Recorded, Run, Store, imported_mlflow
 
 
 @cache
@@ -18,7 +18,7 @@ def start() -> ProcessPoolExecutor:
     """Begin to import MLflow. The jobs of a sweep share the process."""
     context = multiprocessing.get_context("spawn")
     process = ProcessPoolExecutor(1, context, follow_parent, (os.getpid(),))
-    # The process inherits this, so that Ctrl-C passes it by from its very start.
+    # The child inherits this handler, so it ignores Ctrl-C even while it is starting.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         process.submit(_import)
@@ -28,7 +28,7 @@ def start() -> ProcessPoolExecutor:
 
 
 def prepare(uri: str) -> None:
-    """Begin to open the store, since making a new one's tables takes seconds."""
+    """Begin to open the store, because creating the tables of a new one takes seconds."""
     start().submit(_open, uri)
 
 
@@ -44,7 +44,8 @@ def _import() -> None:
 
 
 def _open(uri: str) -> None:
-    # `record` will say why. To send MLflow's own error back would import it beside the search.
+    # `record` reports any failure later. Sending MLflow's exception to the parent now would make
+    # the parent import MLflow during the search.
     with suppress(Exception):
         _store(uri)
 
@@ -52,5 +53,5 @@ def _open(uri: str) -> None:
 def _record(uri: str, data_set: str, runs: Sequence[Run]) -> Recorded:
     try:
         return _store(uri).record(data_set, runs)
-    except Exception as error:  # Each kind of store has errors of its own.
+    except Exception as error:  # Each kind of store raises different exceptions.
         raise InputError(f"MLflow could not record the run: {error}") from None

@@ -41,11 +41,11 @@ class Run:
 
 @dataclass(frozen=True)
 class Recorded:
-    """What became of some runs."""
+    """The outcome of `Store.record`."""
 
     experiment: str  # its name
-    n_new: int  # the others were there already
-    model: str | None  # what `mlflow.pyfunc.load_model` takes, if one of the runs has a model
+    n_new: int  # the number of runs that were not in the store yet
+    model: str | None  # the URI for `mlflow.pyfunc.load_model`, if one of the runs has a model
 
 
 def imported_mlflow() -> Any:
@@ -53,7 +53,9 @@ def imported_mlflow() -> Any:
     import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
-    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)  # It misses pip under uv.
+    logging.getLogger("mlflow.utils.environment").setLevel(
+        logging.ERROR
+    )  # It warns if pip is absent.
     return mlflow
 
 
@@ -69,11 +71,11 @@ class Store:
             self._database.parent.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(f"{self._database}.lock") if self._database else nullcontext()
         self._mlflow = mlflow
-        with self.alone():  # Opening a new store creates its tables.
+        with self.locked():  # Opening a new store creates its tables.
             self.client = mlflow.MlflowClient(uri)
 
-    def alone(self) -> AbstractContextManager[object]:
-        """Keep other processes out of a store that is a file. A server sees to that itself."""
+    def locked(self) -> AbstractContextManager[object]:
+        """Lock a SQLite store against other processes. A server needs no lock."""
         return self._lock
 
     def experiment(self, name: str) -> str:
@@ -82,7 +84,7 @@ class Store:
         A deleted one stays deleted but keeps its name, so the next is called "name (2)".
         """
         titles = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
-        with self.alone():
+        with self.locked():
             while experiment := self.client.get_experiment_by_name(title := next(titles)):
                 if experiment.lifecycle_stage == "active":
                     return str(experiment.experiment_id)
@@ -92,9 +94,9 @@ class Store:
                 folder = (self._database.with_name("mlartifacts") / digest).as_uri()
             return str(self.client.create_experiment(title, folder, _TRAINING_RUNS))
 
-    def held(self, data_set: str) -> set[tuple[str, str]]:
+    def logged(self, data_set: str) -> set[tuple[str, str]]:
         """The `identity` and `content` of each run that `record` would not add again."""
-        return _held(self._current(self.experiment(data_set)))
+        return _finished(self._current(self.experiment(data_set)))
 
     def record(self, data_set: str, runs: Sequence[Run]) -> Recorded:
         """Add the runs that the store does not hold yet, going by their `identity` and `content`.
@@ -102,11 +104,11 @@ class Store:
         Earlier runs with the same identity stay, since a person may have annotated them, but their
         `level` becomes "superseded".
         """
-        with self.alone():
+        with self.locked():
             experiment = self.experiment(data_set)
             known = self._current(experiment)
-            held = _held(known)
-            new = [run for run in runs if (run.tags["identity"], run.tags["content"]) not in held]
+            logged = _finished(known)
+            new = [r for r in runs if (r.tags["identity"], r.tags["content"]) not in logged]
             for run in new:
                 if (identity := run.tags["identity"]) in known:
                     for earlier in self.search(experiment, f"tags.identity = '{identity}'"):
@@ -119,7 +121,7 @@ class Store:
         return Recorded(self.client.get_experiment(experiment).name, len(new), model)
 
     def _current(self, experiment: str) -> dict[str, Any]:
-        """The runs of means that are not superseded, by their identity."""
+        """The top-level runs that are not superseded, by their identity."""
         runs = self.search(experiment, "tags.level = 'mean'")
         return {run.data.tags.get("identity"): run for run in runs}
 
@@ -148,7 +150,7 @@ class Store:
             self.client.set_terminated(run_id)
 
     def _save_model(self, file: Path, folder: Path) -> None:
-        # The package index has no commonspace of ours, so the model must not ask for one.
+        # commonspace is not on PyPI, so the model must not list it as a requirement.
         self._mlflow.pyfunc.save_model(
             folder,
             loader_module="commonspace.io.models.pyfunc",
@@ -172,8 +174,8 @@ class Store:
         return run_id
 
 
-def _held(current: Mapping[str, Any]) -> set[tuple[str, str]]:
-    """Only a finished run is a whole record of its scores."""
+def _finished(current: Mapping[str, Any]) -> set[tuple[str, str]]:
+    """The `identity` and `content` of the finished runs. An unfinished one may lack artifacts."""
     return {
         (identity, run.data.tags.get("content"))
         for identity, run in current.items()
@@ -183,10 +185,10 @@ def _held(current: Mapping[str, Any]) -> set[tuple[str, str]]:
 
 @cache
 def _user() -> str:
-    """The name that the person logs in to a server with, or else to this machine."""
+    """The user's name on the MLflow server, or else on this machine."""
     try:
         return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
-    except (KeyError, OSError):  # A container may run under a number with no name.
+    except (KeyError, OSError):  # A container may run under a user id that has no name.
         return "unknown"
 
 
@@ -197,7 +199,7 @@ def _now() -> int:
 def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run]) -> list[str]:
     """`Store._create` for many runs in one transaction, straight into MLflow's tables.
 
-    The client takes three transactions for each run, which is minutes for a profile's thousands.
+    MLflow's client takes three transactions for each run, so thousands of runs would take minutes.
     """
     now = _now()
 
@@ -229,7 +231,8 @@ def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run])
                 "run_uuid, key, value",
                 [(run_id, k, str(v)[:_LONGEST_VALUE]) for k, v in pairs.items()],
             )
-        for table in "metrics", "latest_metrics":  # In the second, a later step replaces the last.
+        # `latest_metrics` has one row for each name, so each step replaces the one before it.
+        for table in "metrics", "latest_metrics":
             rows = [(run_id, *metric, now, False) for metric in run.metrics]
             insert(table, "run_uuid, key, value, step, timestamp, is_nan", rows)
         for child in run.children:

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from commonspace.cli.selected import Selected
 from commonspace.experiments.pieces import fingerprint
 from commonspace.experiments.runner import Result
 from commonspace.experiments.settings import Candidate
 from commonspace.io.atomic import atomic, write_csv
 from commonspace.reporting.runs import is_lower_better
+from commonspace.runs.selected import Selected
+
+SELECTED_FILE = "selected.json"
 
 
 def values_tried(candidates: Sequence[Candidate]) -> dict[str, list[Any]]:
@@ -32,7 +34,10 @@ def _write_json(content: Mapping[str, Any], path: Path) -> None:
 def write_results(
     result: Result, overrides: Mapping[str, str], checksum: str, folder: Path
 ) -> None:
-    """`checksum` is that of the whole data set, whichever views the method was given."""
+    """Write scores.csv, splits.csv and run.json.
+
+    `checksum` is that of the whole data set, even if the method was given only some of its views.
+    """
     study = result.study
     setup = {"grid": study.config["grid"]["name"], "seed": study.config["seed"], **overrides}
     write_csv(result.summary().assign(**setup), folder / "scores.csv")
@@ -55,4 +60,4 @@ def write_results(
 
 def write_selected(selected: Selected, folder: Path) -> None:
     content = {key: value for key, value in vars(selected).items() if key != "file"}
-    _write_json(content, folder / "selected.json")
+    _write_json(content, folder / SELECTED_FILE)

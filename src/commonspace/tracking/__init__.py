@@ -1,0 +1,1 @@
+"""Recording results in MLflow."""
