@@ -11,6 +11,7 @@ import typer
 
 from commonspace import __version__
 from commonspace.core.garbage import collect_garbage_rarely
+from commonspace.core.streams import escape_unencodable_output
 
 app = typer.Typer(
     help="Learn what normal sensor data look like, then find the incidents in new ones.",
@@ -86,6 +87,7 @@ def main(
     ] = False,
 ) -> None:
     collect_garbage_rarely()
+    escape_unencodable_output()
 
 
 @app.command()

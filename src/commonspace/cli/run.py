@@ -19,6 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 from commonspace.cli.overrides import quoted, values_set
 from commonspace.core.errors import InputError
 from commonspace.core.garbage import collect_garbage_rarely
+from commonspace.core.streams import escape_unencodable_output
 from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
 
 INTERRUPTED = "Interrupted. Repeat the command to go on from where the search stopped."
@@ -86,6 +87,7 @@ def _close_sweep() -> None:
 
 def main() -> None:
     collect_garbage_rarely()
+    escape_unencodable_output()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         is_sweep = bool({"-m", "--multirun"} & set(sys.argv))

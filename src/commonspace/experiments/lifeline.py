@@ -8,6 +8,7 @@ import time
 import psutil
 
 from commonspace.core.garbage import collect_garbage_rarely
+from commonspace.core.streams import escape_unencodable_output
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 
@@ -16,6 +17,7 @@ def follow_parent(parent: int) -> None:
     """Start a worker: leave Ctrl-C to the parent, and end when it does, however it was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_garbage_rarely()
+    escape_unencodable_output()
 
     def watch() -> None:
         while _is_alive(parent):

@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 from commonspace.core.garbage import collect_garbage_rarely
+from commonspace.core.streams import escape_unencodable_output
 from commonspace.pipeline.profile import Profile
 
 STAGES = ("download", "prepare", "evaluate", "report", "summarise", "tables", "log")
@@ -12,6 +13,7 @@ STAGES = ("download", "prepare", "evaluate", "report", "summarise", "tables", "l
 
 def main() -> None:
     collect_garbage_rarely()
+    escape_unencodable_output()
     parser = argparse.ArgumentParser(prog="python -m commonspace.pipeline")
     parser.add_argument("stage", choices=STAGES)
     parser.add_argument("names", nargs="*", help="a data set, or a family of methods and its part")

@@ -2,6 +2,7 @@
 
 import sys
 
+from commonspace.core.streams import escape_unencodable_output
 from commonspace.tracking.store import Store
 
 
@@ -24,6 +25,7 @@ def links(store: Store, server: str) -> dict[str, str]:
 
 
 if __name__ == "__main__":
+    escape_unencodable_output()
     found = links(Store(sys.argv[1]), sys.argv[2])
     print("Open the runs of a data set:" if found else "There is no run yet. Try: make run")
     for name, link in found.items():
