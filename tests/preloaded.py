@@ -30,7 +30,6 @@ LIBRARIES = (
     "mlflow.store.tracking.sqlalchemy_store",
     "numba",
     "pandas",
-    "pooch",
     "pymatreader",
     "rich.progress",
     "scipy.io",

@@ -4,6 +4,8 @@ import json
 import socket
 import tarfile
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -11,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
-import urllib3
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.caltech import features
@@ -33,7 +34,17 @@ class Handler(BaseHTTPRequestHandler):
                 self.send_header("Retry-After", str(seconds))
             self.end_headers()
             return
-        bodies = {"/good": CONTENT, "/cut": CONTENT, "/corrupt": CONTENT[::-1]}
+        if self.path == "/moved":
+            self.send_response(302)
+            self.send_header("Location", "/good")
+            self.end_headers()
+            return
+        bodies = {
+            "/good": CONTENT,
+            "/%CE%94%20P": CONTENT,
+            "/cut": CONTENT,
+            "/corrupt": CONTENT[::-1],
+        }
         body = (bodies | {"/archive": self.server.archive}).get(self.path, b"")
         self.send_response(200 if body else 404)
         self.send_header("Content-Length", str(len(body)))
@@ -90,9 +101,10 @@ def test_no_network_says_what_to_do(server, tmp_path):
 
 @pytest.fixture
 def waits(monkeypatch):
-    """The seconds that urllib3 would have slept."""
+    """The seconds that a download would have slept."""
     waits = []
-    monkeypatch.setattr(urllib3.util.retry, "time", SimpleNamespace(sleep=waits.append))
+    clock = SimpleNamespace(sleep=waits.append, time=time.time)
+    monkeypatch.setattr("commonspace.datasets.download.time", clock)
     return waits
 
 
@@ -100,6 +112,22 @@ def test_a_busy_server_is_asked_again_when_it_says(server, waits, tmp_path):
     server.refusals = [(429, 7), (502, None), (503, 3)]
     [path] = fetch(remote(server.server_port, "good"), tmp_path)
     assert path.read_bytes() == CONTENT and waits == [7, 2, 3]
+
+
+def test_a_wait_may_be_given_as_a_date(server, waits, tmp_path):
+    server.refusals = [(503, formatdate(time.time() + 30, usegmt=True)), (503, "soon")]
+    fetch(remote(server.server_port, "good"), tmp_path)
+    assert waits == [pytest.approx(30, abs=5), 2]
+
+
+@pytest.mark.parametrize("path", ["moved", "Δ P", "%CE%94%20P"])
+def test_redirections_are_followed_and_addresses_are_quoted_once(server, tmp_path, path):
+    assert fetch(remote(server.server_port, path), tmp_path)[0].read_bytes() == CONTENT
+
+
+def test_an_address_without_a_scheme_is_refused(server, tmp_path):
+    with pytest.raises(InputError, match="must start with https://"):
+        fetch([Remote("file.csv", "data/file.csv", SHA256)], tmp_path)
 
 
 @pytest.mark.parametrize(("status", "message"), [(429, "rate limit"), (503, "answered 503")])

@@ -170,7 +170,7 @@ def test_the_library_loads_none_of_the_pipeline():
     code = "import sys; from commonspace import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "commonspace.oneclass.mssvdd" in loaded
-    assert not {"hydra", "mlflow", "dvc", "cvxpy", "matplotlib", "pooch", "dask"} & set(loaded)
+    assert not {"hydra", "mlflow", "dvc", "cvxpy", "matplotlib", "certifi", "dask"} & set(loaded)
 
 
 @pytest.mark.parametrize("frame", [False, True])

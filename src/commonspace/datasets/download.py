@@ -1,39 +1,39 @@
 """Fetching a data set's files once, each checked against its SHA-256."""
 
-import logging
+import hashlib
 import os
 import shutil
+import ssl
 import tarfile
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from email.utils import mktime_tz, parsedate_tz
+from functools import cache, partial
 from http import HTTPStatus
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import HTTPSHandler, Request, build_opener
 
-import pooch
-import requests
-from requests.adapters import HTTPAdapter
-from urllib3.util import Retry
+import certifi
 
 from commonspace.core.errors import InputError
+from commonspace.io.atomic import atomic
 
 MIRROR = "COMMONSPACE_MIRROR"
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 2**16
+_URL_PUNCTUATION = "!#$%&'()*+,/:;=?@[]"
 # Only a server that answers is asked again, so a machine with no network fails at once.
-_RETRY = Retry(
-    connect=0,
-    read=0,
-    other=0,
-    status=4,
-    status_forcelist=(429, 500, 502, 503, 504),
-    backoff_factor=1,
-    retry_after_max=60,
-    raise_on_status=False,
-)
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
+_RETRIES = 4
+_LONGEST_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,6 @@ def download(config: Mapping[str, Any], folder: Path) -> list[Path]:
 
 def fetch(files: Sequence[Remote], folder: Path) -> list[Path]:
     """The files' paths under `folder`, fetching those that are missing or damaged."""
-    pooch.get_logger().setLevel(logging.WARNING)
     needed = [file for file in files if not _is_intact(file, folder)]
     if mirror := os.environ.get(MIRROR):
         for file in needed:
@@ -83,7 +82,12 @@ def fetch(files: Sequence[Remote], folder: Path) -> list[Path]:
 
 def _is_intact(file: Remote, folder: Path) -> bool:
     path = folder / file.name
-    return path.is_file() and pooch.file_hash(str(path)) == file.sha256
+    return path.is_file() and _sha256(path) == file.sha256
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _fetch_single(file: Remote, folder: Path) -> None:
@@ -118,21 +122,14 @@ def _fetch_members(url: str, files: Sequence[Remote], folder: Path) -> None:
 def _keep(file: Remote, folder: Path, source: str, write: Callable[[Path], None]) -> None:
     """Have `write` make a temporary file, which takes its place only if its SHA-256 is right."""
     target = folder / file.name
-    try:
-        pooch.retrieve(
-            source,
-            file.sha256,
-            target.name,
-            target.parent,
-            downloader=lambda _source, output, _pooch: write(Path(output)),
-        )
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(
-            f"{source} is not the expected file: its SHA-256 should be {file.sha256}. It was "
-            f"not kept. Try again, or set {MIRROR} to a folder with a good copy of {file.name}."
-        ) from error
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with atomic(target) as scratch:
+        write(scratch)
+        if _sha256(scratch) != file.sha256:
+            raise InputError(
+                f"{source} is not the expected file: its SHA-256 should be {file.sha256}. It was "
+                f"not kept. Try again, or set {MIRROR} to a folder with a good copy of {file.name}."
+            )
 
 
 def _copy(source: Path, output: Path) -> None:
@@ -149,26 +146,68 @@ def _unpack(archive: tarfile.TarFile, member: tarfile.TarInfo, output: Path) -> 
 
 
 def _request(url: str, remedy: str, output: Path) -> None:
+    with output.open("wb") as stream, closing(_chunks(url, remedy)) as chunks:
+        stream.writelines(chunks)
+
+
+def _chunks(url: str, remedy: str) -> Generator[bytes, None, None]:
+    """The response's body. The caller writes it, so a full disk is not blamed on the network."""
     try:
-        with requests.Session() as session, output.open("wb") as stream:
-            for scheme in "http://", "https://":
-                session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
-            with session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-                response.raise_for_status()
-                stream.writelines(response.iter_content(_CHUNK_BYTES))
-    except requests.RequestException as error:
+        with _open(url) as response:
+            while chunk := response.read(_CHUNK_BYTES):
+                yield chunk
+            if response.length:  # Fewer bytes came than the server announced.
+                raise IncompleteRead(b"", response.length)
+    except (OSError, HTTPException) as error:
         raise InputError(f"Could not download {url}: {_explained(error)}, {remedy}.") from error
 
 
-def _explained(error: requests.RequestException) -> str:
+def _open(url: str) -> HTTPResponse:
+    """Request the address, and ask again while the server says that it is busy."""
+    if not url.lower().startswith(("http://", "https://")):
+        raise InputError(f"Cannot download {url}: an address must start with https:// or http://.")
+    opener = build_opener(HTTPSHandler(context=_certificates()))
+    attempt = 0
+    while True:
+        request = Request(quote(url, _URL_PUNCTUATION), headers={"User-Agent": "commonspace"})
+        try:
+            return opener.open(request, timeout=_TIMEOUT_SECONDS)
+        except HTTPError as error:
+            error.close()
+            if error.code not in _BUSY_STATUSES or attempt == _RETRIES:
+                raise
+            time.sleep(_seconds_to_wait(error.headers.get("Retry-After", ""), attempt))
+        attempt += 1
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Trust the system's authorities and certifi's, since Python on macOS may find none itself."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def _seconds_to_wait(retry_after: str, attempt: int) -> float:
+    """The header gives seconds or a date. Without it, the wait doubles with each attempt."""
+    seconds = 2.0**attempt
+    if retry_after.strip().isdecimal():
+        seconds = float(retry_after)
+    elif date := parsedate_tz(retry_after):
+        seconds = max(0, mktime_tz(date) - time.time())
+    return min(seconds, _LONGEST_WAIT_SECONDS)
+
+
+def _explained(error: Exception) -> str:
     """The cause, and the first thing to try."""
-    if error.response is not None:
-        status = error.response.status_code
-        if status == HTTPStatus.TOO_MANY_REQUESTS:
+    if isinstance(error, HTTPError):
+        if error.code == HTTPStatus.TOO_MANY_REQUESTS:
             return "the server's rate limit still holds after waiting (429). Try again later"
-        return f"the server answered {status}. Try again later"
-    if isinstance(error, requests.exceptions.ChunkedEncodingError):
+        return f"the server answered {error.code}. Try again later"
+    if isinstance(error, IncompleteRead | ConnectionResetError):
         return "the transfer was cut off. Try again"
+    if isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError):
+        return "its certificate is not trusted. Set SSL_CERT_FILE to your network's certificates"
     return "no connection. Check the network and try again"
 
 
