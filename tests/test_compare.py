@@ -184,3 +184,17 @@ def test_the_closing_table_loads_no_plotting_or_statistics(job):
 def test_the_fair_tables_correct_for_the_protocols_own_test_size():
     share = config_of("protocol=fair")["protocol"]["test_size"]
     assert pytest.approx(share / (1 - share)) == TEST_TO_TRAIN
+
+
+def test_without_matplotlib_only_the_diagram_is_left_out(job, monkeypatch, tmp_path):
+    for method, dataset in itertools.product("ab", "xy"):
+        job(method, dataset=dataset)
+    assert "needs the extra" not in compare()[1]
+    complete = {path.name for path in (tmp_path / "comparison").iterdir()}
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    code, printed = compare()
+    assert code == 0 and "needs the extra 'figures'" in printed.splitlines()[-1]
+    files = list((tmp_path / "comparison").iterdir())
+    diagram = {f"critical_difference.{ending}" for ending in ("png", "pdf", "tex")}
+    assert complete - {path.name for path in files} == diagram
+    assert not any("critical_difference" in path.read_text(encoding="utf-8") for path in files)

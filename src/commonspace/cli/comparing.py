@@ -9,6 +9,7 @@ from rich.table import Table as TerminalTable
 from rich.text import Text
 
 from commonspace.core.errors import InputError
+from commonspace.core.extras import how_to_add, is_installed
 from commonspace.io.publishing import check_folder
 from commonspace.reporting.items import Figure, Table
 from commonspace.reporting.pairing import pair_runs
@@ -42,9 +43,12 @@ def compare(folders: Sequence[Path], metric: str | None, output: Path) -> None:
     check_folder(output)
     comparison = pair_runs(folders, metric)
     table, tests = scores_table(comparison), significance_tests(comparison)
-    write_comparison([table, *tests], output)
+    without_figures = [item for item in tests if not isinstance(item, Figure)]
+    written = tests if is_installed("figures") else without_figures
+    write_comparison([table, *written], output)
     _print(table)
-    for item in tests:
-        if not isinstance(item, Figure):
-            print(f"\n{item.title}. {item.note if isinstance(item, Table) else item.text}")
+    for item in without_figures:
+        print(f"\n{item.title}. {item.note if isinstance(item, Table) else item.text}")
     print(f"\nWrote index.html, comparison.md, comparison.tex and their parts in {output}")
+    if len(written) < len(tests):
+        print(how_to_add("figures", "The critical-difference diagram is left out, because it"))

@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from commonspace.cli.overrides import quoted, values_set
 from commonspace.core.errors import InputError
+from commonspace.core.extras import how_to_add, is_installed
 from commonspace.core.garbage import collect_garbage_rarely
 from commonspace.core.streams import escape_unencodable_output
 from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
@@ -29,6 +30,7 @@ INTERRUPTED = "Interrupted. Repeat the command to go on from where the search st
 class _Sweep:
     finished: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    lacks_mlflow: bool = False  # whether a job wrote results that it could not log
 
 
 _sweep = _Sweep()  # Hydra hands nothing back from its jobs.
@@ -51,7 +53,8 @@ def _new_folder(top: str) -> str:
 def _run(config: DictConfig) -> None:
     from commonspace.tracking import recorder
 
-    if config.tracking:
+    has_mlflow = is_installed("mlflow")
+    if config.tracking and has_mlflow:
         recorder.start()  # First, so that the two processes load their libraries side by side.
     from commonspace.cli.job import run_job
 
@@ -60,7 +63,9 @@ def _run(config: DictConfig) -> None:
     if output.is_relative_to(Path.cwd()):
         output = output.relative_to(Path.cwd())
     try:
-        run_job(resolved(config), values_set(job.overrides.task, config), output)
+        settings = resolved(config) | ({} if has_mlflow else {"tracking": None})
+        run_job(settings, values_set(job.overrides.task, config), output)
+        _sweep.lacks_mlflow |= bool(config.tracking) and not has_mlflow
     except Exception as error:
         is_explained = isinstance(error, ValueError | OSError)
         message = str(error) if is_explained else f"{type(error).__name__}: {error}"
@@ -81,6 +86,8 @@ def _close_sweep() -> None:
 
         print_table(_sweep.finished)
         print(f"For tests, LaTeX and a figure: commonspace compare {_sweep.finished[0].parent}")
+    if _sweep.lacks_mlflow:
+        print(how_to_add("mlflow", "Nothing was logged, because MLflow"))
     if _sweep.failures:
         sys.exit("\n  ".join([f"\n{len(_sweep.failures)} job(s) failed:", *_sweep.failures]))
 

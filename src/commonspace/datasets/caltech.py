@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pywt
 import scipy.fft
 from joblib import cpu_count
 from PIL import Image
 
 from commonspace.core.errors import InputError
+from commonspace.core.extras import require
 from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.labelled import from_file
 
@@ -39,6 +39,9 @@ def _log_gabor_bank() -> np.ndarray:
 
 def features(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """One image's 48 Gabor features and 40 wavelet moments."""
+    require("wavelets", "Computing Caltech-7's features")
+    import pywt
+
     with Image.open(path) as image:
         grey = image.convert("RGB").resize((_COLUMNS, _ROWS), Image.Resampling.BICUBIC).convert("L")
     levels = np.asarray(grey, np.float32) / 255

@@ -8,15 +8,15 @@ from typing import Any
 from joblib import effective_n_jobs
 
 from commonspace.core.errors import InputError
+from commonspace.core.extras import require
 
 
 @cache
 def connect(address: str, count: int) -> Any:
     """A client of the scheduler at `address`, or for "local" of `count` new workers here."""
-    try:
-        from distributed import Client, LocalCluster
-    except ImportError as error:
-        raise InputError('cluster needs Dask: pip install ".[dask]" in the checkout.') from error
+    require("dask", "Running on a cluster")
+    from distributed import Client, LocalCluster
+
     target = address
     if address == "local":
         target = LocalCluster(

@@ -10,6 +10,7 @@ from sklearn.base import OutlierMixin
 
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator
+from commonspace.core.extras import require
 from commonspace.core.sklearn_private import (
     Constraints,
     Interval,
@@ -35,6 +36,11 @@ def weight_bound(C: float | None, nu: float, n_points: float) -> float:
             f"(1/{n_points:.0f})."
         )
     return float(C)
+
+
+def check_solver(solver: str) -> None:
+    if solver == "cvxpy":
+        require("cvxpy", 'solver="cvxpy"')
 
 
 class SphereEstimator(OutlierMixin, Estimator):

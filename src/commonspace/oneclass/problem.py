@@ -12,7 +12,7 @@ from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import WIDE, Distinct
 from commonspace.core.views import Blocks, Views
-from commonspace.oneclass.base import is_feasible, weight_bound
+from commonspace.oneclass.base import check_solver, is_feasible, weight_bound
 from commonspace.oneclass.ellipsoid import TrainingView
 from commonspace.oneclass.regularizers import REGULARIZERS
 from commonspace.solvers.sphere.explicit import FEW_POINTS
@@ -162,6 +162,7 @@ class Problem:
         solver: str,
     ) -> Subspace:
         """Train with one setting. The projections act on the features that `maps` give."""
+        check_solver(solver)
         penalty = REGULARIZERS[regularizer]
         # Carrying pays only if the gradient depends on a few of the points.
         points = self._points if penalty.uses == ROWS else self._carried_points

@@ -11,7 +11,7 @@ from commonspace.core.estimator import read, read_training
 from commonspace.core.kernels import Kernel, leading_eigenpairs
 from commonspace.core.rows import Distinct, Scaler, chunks
 from commonspace.core.stored import Key, Matrix, Vector
-from commonspace.oneclass.base import SphereEstimator, weight_bound
+from commonspace.oneclass.base import SphereEstimator, check_solver, weight_bound
 from commonspace.solvers.sphere.explicit import boundary, smallest_sphere, squared_distances_from
 from commonspace.solvers.sphere.reference import reference_weights, solve_reference
 from commonspace.solvers.sphere.smo import KernelSphere, kernel_sphere
@@ -111,6 +111,7 @@ class SVDD(SphereEstimator):
         self
         """
         self._start_fit()
+        check_solver(self.solver)
         distinct = Distinct.of(read_training(self, X, None).arrays[0])
         bounds = distinct.counts * weight_bound(self.C, self.nu, len(distinct.inverse))
         self.scaler_ = Scaler.fit(distinct.rows, distinct.counts, self.standardize)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from commonspace.core.extras import require
 from commonspace.reporting.items import Figure, Item, Section, Table, column_groups
 from commonspace.reporting.latex import latex
 
@@ -39,6 +40,7 @@ def markdown(item: Item) -> str:
 
 def save_figure(figure: Figure, path: Path) -> None:
     """Write a .png or a .pdf file."""
+    require("figures", "Drawing a figure")
     import matplotlib  # Only stages that draw pay for loading it.
     from matplotlib.figure import Figure as Canvas
     from matplotlib.rcsetup import cycler

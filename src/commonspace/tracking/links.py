@@ -2,6 +2,7 @@
 
 import sys
 
+from commonspace.core.errors import MissingExtraError
 from commonspace.core.streams import escape_unencodable_output
 from commonspace.tracking.store import Store
 
@@ -24,9 +25,16 @@ def links(store: Store, server: str) -> dict[str, str]:
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     escape_unencodable_output()
-    found = links(Store(sys.argv[1]), sys.argv[2])
+    try:
+        found = links(Store(sys.argv[1]), sys.argv[2])
+    except MissingExtraError as error:
+        sys.exit(f"Error: {error}")
     print("Open the runs of a data set:" if found else "There is no run yet. Try: make run")
     for name, link in found.items():
         print(f"  {name:<16} {link}")
+
+
+if __name__ == "__main__":
+    main()

@@ -17,6 +17,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from commonspace.core.extras import require
 from commonspace.experiments.pieces import fingerprint
 
 MODEL = "model"
@@ -49,6 +50,7 @@ class Recorded:
 
 
 def imported_mlflow() -> Any:
+    require("mlflow", "Logging to MLflow")
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
     import mlflow
 

@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse
 
 from commonspace.core.errors import InputError
+from commonspace.core.extras import require
 from commonspace.io.tables.limits import check_shape, check_size
 from commonspace.io.tables.names import names_label
 from commonspace.io.tables.sheet import Sheet, listed
@@ -19,6 +20,7 @@ _MOST_UNNAMED_CLASSES = 100
 
 
 def read_matlab(path: Path) -> Sheet:
+    require("matlab", f"Reading {path}")
     import h5py  # These take a while to load, and only this format needs them.
     import pymatreader
 

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from commonspace.core.errors import InputError
+from commonspace.core.extras import require
 
 _WIDEST_FULL = 256
 
@@ -77,10 +77,9 @@ class Mixture(BaseEstimator):
 
 
 def _ecod() -> Any:
-    try:
-        from pyod.models.ecod import ECOD
-    except ImportError as error:
-        raise InputError('ecod needs PyOD: pip install ".[dvc]" in the checkout.') from error
+    require("pyod", "The detector ecod")
+    from pyod.models.ecod import ECOD
+
     return ECOD()
 
 
