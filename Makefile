@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test repro tables docs bench mlflow lock
+.PHONY: setup run test test-plain repro tables docs bench mlflow lock
 
 run: $(READY)
 	$(BIN)/python -m run method=mssvdd
@@ -22,6 +22,9 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+
+test-plain: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tests/plain_install.py
 
 repro: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
