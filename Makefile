@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test repro tables docs bench mlflow lock
+.PHONY: setup run test test-plain repro tables docs bench mlflow lock
 
 run: $(READY)
 	$(BIN)/python -m run method=mssvdd
@@ -23,6 +23,9 @@ test: $(READY)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
+test-plain: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tests/plain_install.py
+
 repro: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
@@ -37,7 +40,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks
 
 mlflow: $(READY)
-	@$(BIN)/python -m commonspace.cli.mlflow_link sqlite:///mlflow.db http://127.0.0.1:5000
+	@$(BIN)/python -m commonspace.tracking.links sqlite:///mlflow.db http://127.0.0.1:5000
 	MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
 	$(BIN)/mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1
 

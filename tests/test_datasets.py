@@ -1,18 +1,22 @@
 import hashlib
 import io
+import json
 import socket
 import tarfile
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
-import urllib3
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.caltech import features
+from commonspace.datasets.dataset import Dataset
 from commonspace.datasets.download import MIRROR, Remote, download, fetch
 from conftest import config_of
 
@@ -30,7 +34,17 @@ class Handler(BaseHTTPRequestHandler):
                 self.send_header("Retry-After", str(seconds))
             self.end_headers()
             return
-        bodies = {"/good": CONTENT, "/cut": CONTENT, "/corrupt": CONTENT[::-1]}
+        if self.path == "/moved":
+            self.send_response(302)
+            self.send_header("Location", "/good")
+            self.end_headers()
+            return
+        bodies = {
+            "/good": CONTENT,
+            "/%CE%94%20P": CONTENT,
+            "/cut": CONTENT,
+            "/corrupt": CONTENT[::-1],
+        }
         body = (bodies | {"/archive": self.server.archive}).get(self.path, b"")
         self.send_response(200 if body else 404)
         self.send_header("Content-Length", str(len(body)))
@@ -87,9 +101,10 @@ def test_no_network_says_what_to_do(server, tmp_path):
 
 @pytest.fixture
 def waits(monkeypatch):
-    """The seconds that urllib3 would have slept."""
+    """The seconds that a download would have slept."""
     waits = []
-    monkeypatch.setattr(urllib3.util.retry, "time", SimpleNamespace(sleep=waits.append))
+    clock = SimpleNamespace(sleep=waits.append, time=time.time)
+    monkeypatch.setattr("commonspace.datasets.download.time", clock)
     return waits
 
 
@@ -97,6 +112,22 @@ def test_a_busy_server_is_asked_again_when_it_says(server, waits, tmp_path):
     server.refusals = [(429, 7), (502, None), (503, 3)]
     [path] = fetch(remote(server.server_port, "good"), tmp_path)
     assert path.read_bytes() == CONTENT and waits == [7, 2, 3]
+
+
+def test_a_wait_may_be_given_as_a_date(server, waits, tmp_path):
+    server.refusals = [(503, formatdate(time.time() + 30, usegmt=True)), (503, "soon")]
+    fetch(remote(server.server_port, "good"), tmp_path)
+    assert waits == [pytest.approx(30, abs=5), 2]
+
+
+@pytest.mark.parametrize("path", ["moved", "Δ P", "%CE%94%20P"])
+def test_redirections_are_followed_and_addresses_are_quoted_once(server, tmp_path, path):
+    assert fetch(remote(server.server_port, path), tmp_path)[0].read_bytes() == CONTENT
+
+
+def test_an_address_without_a_scheme_is_refused(server, tmp_path):
+    with pytest.raises(InputError, match="must start with https://"):
+        fetch([Remote("file.csv", "data/file.csv", SHA256)], tmp_path)
 
 
 @pytest.mark.parametrize(("status", "message"), [(429, "rate limit"), (503, "answered 503")])
@@ -208,3 +239,27 @@ def test_caltech_features_match_an_independent_computation(mirror):
     for row in range(0, len(images), 37):
         for ours, theirs in zip(features(images[row]), reference, strict=True):
             assert ours == pytest.approx(theirs[row], rel=1e-4)
+
+
+@pytest.fixture
+def untimed(rng):
+    return Dataset.of({"a": rng.normal(size=(4, 2))}, list("xxyy"))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "-03:30", "Europe/Berlin"])
+def test_a_saved_data_set_keeps_its_times(untimed, zone, tmp_path):
+    times = pd.date_range("2024-10-27 00:30:00.000000001", periods=4, freq="h", tz=zone)
+    untimed.with_times(times).save(tmp_path / "data.npz")
+    loaded = Dataset.load(tmp_path / "data.npz")
+    assert list(map(str, loaded.times)) == list(map(str, times))
+    assert loaded.checksum == untimed.with_times(times).checksum != untimed.checksum
+    assert list(loaded.rows(np.array([3, 1])).times) == [times[3], times[1]]
+
+
+def test_a_data_set_without_times_has_the_file_that_version_0_3_wrote(untimed, tmp_path):
+    about = json.dumps({"views": {"a": 2}, "name": "", "target": [], "names": []})
+    np.savez(tmp_path / "old.npz", X=untimed.X, y=untimed.y, parts=untimed.parts, about=about)
+    loaded = Dataset.load(tmp_path / "old.npz")
+    assert loaded.times is None and loaded.checksum == untimed.checksum
+    loaded.save(tmp_path / "new.npz")
+    assert (tmp_path / "new.npz").read_bytes() == (tmp_path / "old.npz").read_bytes()

@@ -18,7 +18,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from commonspace.cli.overrides import quoted, values_set
 from commonspace.core.errors import InputError
+from commonspace.core.extras import how_to_add, is_installed
 from commonspace.core.garbage import collect_garbage_rarely
+from commonspace.core.streams import escape_unencodable_output
 from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
 
 INTERRUPTED = "Interrupted. Repeat the command to go on from where the search stopped."
@@ -28,6 +30,7 @@ INTERRUPTED = "Interrupted. Repeat the command to go on from where the search st
 class _Sweep:
     finished: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    lacks_mlflow: bool = False  # whether a job wrote results that it could not log
 
 
 _sweep = _Sweep()  # Hydra hands nothing back from its jobs.
@@ -48,9 +51,10 @@ def _new_folder(top: str) -> str:
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def _run(config: DictConfig) -> None:
-    from commonspace.cli import recorder
+    from commonspace.tracking import recorder
 
-    if config.tracking:
+    has_mlflow = is_installed("mlflow")
+    if config.tracking and has_mlflow:
         recorder.start()  # First, so that the two processes load their libraries side by side.
     from commonspace.cli.job import run_job
 
@@ -59,7 +63,9 @@ def _run(config: DictConfig) -> None:
     if output.is_relative_to(Path.cwd()):
         output = output.relative_to(Path.cwd())
     try:
-        run_job(resolved(config), values_set(job.overrides.task, config), output)
+        settings = resolved(config) | ({} if has_mlflow else {"tracking": None})
+        run_job(settings, values_set(job.overrides.task, config), output)
+        _sweep.lacks_mlflow |= bool(config.tracking) and not has_mlflow
     except Exception as error:
         is_explained = isinstance(error, ValueError | OSError)
         message = str(error) if is_explained else f"{type(error).__name__}: {error}"
@@ -68,9 +74,7 @@ def _run(config: DictConfig) -> None:
         if job.mode != RunMode.MULTIRUN:
             sys.exit(f"Error: {message}")
         print(f"Error: {message}", file=sys.stderr)
-        choices = (
-            override for override in job.overrides.task if not override.startswith("tracking=")
-        )
+        choices = (text for text in job.overrides.task if not text.startswith("tracking="))
         _sweep.failures.append(f"#{job.job.num} {' '.join(choices)}: {message}")
     if job.mode == RunMode.MULTIRUN and (output / "scores.csv").exists():
         _sweep.finished.append(output)
@@ -82,12 +86,15 @@ def _close_sweep() -> None:
 
         print_table(_sweep.finished)
         print(f"For tests, LaTeX and a figure: commonspace compare {_sweep.finished[0].parent}")
+    if _sweep.lacks_mlflow:
+        print(how_to_add("mlflow", "Nothing was logged, because MLflow"))
     if _sweep.failures:
         sys.exit("\n  ".join([f"\n{len(_sweep.failures)} job(s) failed:", *_sweep.failures]))
 
 
 def main() -> None:
     collect_garbage_rarely()
+    escape_unencodable_output()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         is_sweep = bool({"-m", "--multirun"} & set(sys.argv))
