@@ -185,6 +185,8 @@ stages:
         - ${src}/datasets/dataset.py
         - ${src}/detection/calibration.py
         - ${src}/detection/detector.py
+        - ${src}/detection/extremes.py
+        - ${src}/detection/gaps.py
         - ${src}/detection/history.py
         - ${src}/detection/incidents/episodes.py
         - ${src}/detection/incidents/evidence.py
@@ -192,6 +194,7 @@ stages:
         - ${src}/detection/incidents/runs.py
         - ${src}/detection/incidents/table.py
         - ${src}/detection/layout.py
+        - ${src}/detection/normal.py
         - ${src}/detection/order.py
         - ${src}/detection/precision.py
         - ${src}/detection/ranges.py
@@ -204,9 +207,13 @@ stages:
         - ${src}/detection/rows/terms.py
         - ${src}/detection/sample.py
         - ${src}/detection/scaling.py
+        - ${src}/detection/silence.py
+        - ${src}/detection/sources.py
         - ${src}/detection/stream.py
+        - ${src}/detection/summary.py
         - ${src}/detection/timing.py
         - ${src}/detection/verdict.py
+        - ${src}/detection/watch.py
         - ${src}/experiments
         - ${src}/io/atomic.py
         - ${src}/pipeline/__main__.py

@@ -293,7 +293,8 @@ def test_readings_are_judged_where_the_longest_file_has_no_row(today, long_rows,
     assert scores.index[: len(long_rows)].equals(today.index[long_rows])
     faulty = scores.loc[short.index[short["anomaly"] == 1]]
     assert faulty["alarm"].eq(1).all()
-    assert found[0]["sensor"] == "short/d" and found[0]["start"] <= "2026-03-03 00:10:00"
+    [fault] = [incident for incident in found if incident["kind"] != "dead"]
+    assert fault["sensor"] == "short/d" and fault["start"] <= "2026-03-03 00:10:00"
 
 
 def test_a_monitor_calls_the_longest_file_dead_if_another_goes_on(today):

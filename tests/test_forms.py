@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 import forms
 from commonspace import Detector, load
-from commonspace.cli.matching import match_files
 from commonspace.core.errors import InputError
 from commonspace.datasets.labelled import from_file
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.selection import Selection
+from commonspace.recordings.matching import match_files
 from forms import SENSORS, lines_of, text
 from test_cli import commonspace
 

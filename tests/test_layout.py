@@ -20,6 +20,8 @@ MAY_IMPORT = {
     "datasets": {"core", "io"},
     "experiments": {"core", "io", "datasets", "__init__.py"},
     "reporting": {"core"},
+    "recordings": {"core", "io", "datasets", "detection"},
+    "incident_report": {"core", "io", "detection", "reporting"},
     "runs": {"core", "io", "datasets", "experiments", "reporting", "__init__.py"},
     "tracking": {"core", "experiments", "runs"},
     "studies": {"io", "datasets", "experiments", "reporting"} | ESTIMATORS | BASE,

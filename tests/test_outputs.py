@@ -21,6 +21,7 @@ from typer.testing import CliRunner
 from commonspace import CFA, SVDD, Detector, MvDA, SupCFA, load, save
 from commonspace.cli import fitting
 from commonspace.cli.app import app
+from commonspace.cli.arguments import Input
 from commonspace.core.errors import InputError
 from commonspace.io.locking import taking_turns
 from commonspace.io.outputs import table_writer
@@ -368,8 +369,8 @@ def test_two_updates_at_once_both_count(rows, monkeypatch, second):
         save(model, path)
 
     def update(name):
-        sources = fitting.Sources([Path("today.csv")], [], Options(), None, False)
-        fitting.update(Path(name), sources, Path(name))
+        given = Input([Path("today.csv")], Options(), None)
+        fitting.update(Path(name), given, Path(name), keep_faults=False)
 
     monkeypatch.setattr(fitting, "save", save_late)
     with ThreadPoolExecutor(2) as pool:

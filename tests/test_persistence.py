@@ -97,7 +97,8 @@ def test_models_of_format_3_open_whole(path, tmp_path):
     (stored, stored_arrays), (again, arrays) = document_of(path), document_of(tmp_path / "model")
     assert stored["format"] == 3 and stored["state"]["fields"]["fitted"] is not None
     if stored["estimator"] == "Detector":
-        assert again["state"]["fields"]["fitted"]["fields"]["model"]["fields"].pop("ranges") is None
+        model = again["state"]["fields"]["fitted"]["fields"]["model"]["fields"]
+        assert model.pop("ranges") is None and model.pop("burst") >= 1
     assert json.dumps(again["state"]) == json.dumps(stored["state"]) and arrays == stored_arrays
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
     from commonspace.oneclass.svdd import SVDD as SVDD
     from commonspace.oneclass.target import TargetOnly as TargetOnly
+    from commonspace.recordings.reading import read_recordings as read_recordings
 
 __version__ = "0.3.0"
 
@@ -30,6 +31,7 @@ _MODULES = {
     "Monitor": "detection.monitor",
     "Review": "detection.review",
     "Stream": "detection.stream",
+    "read_recordings": "recordings.reading",
     "load": "io.models.archive",
     "save": "io.models.archive",
     "MSSVDD": "oneclass.mssvdd",

@@ -1,5 +1,6 @@
 """The command line. The work is imported late, so that --help answers at once."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -88,6 +89,8 @@ def main(
 ) -> None:
     collect_garbage_rarely()
     escape_unencodable_output()
+    # Arrow's own allocator keeps the memory of a file's text after the file has been read.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 @app.command()
@@ -119,12 +122,23 @@ def fit(
 ) -> None:
     """Learn what is normal, from one recording or several."""
     from commonspace.cli import fitting
+    from commonspace.cli.arguments import Input, parse_views, paths_of
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        reading = Options(encoding, sheet, time)
-        sources = fitting.Sources(files or [], view or [], reading, labels, keep_faults)
-        fitting.fit(sources, ignore or [], recordings, method, false_alarm_rate, output)
+        # Beside files, `--view` names columns.
+        views = parse_views(view or []) if files else {}
+        paths = paths_of(files, None if files else view)
+        fitting.fit(
+            Input(paths, Options(encoding, sheet, time), labels),
+            method,
+            false_alarm_rate,
+            output,
+            views=views,
+            ignore=ignore or [],
+            recordings=recordings,
+            keep_faults=keep_faults,
+        )
 
 
 @app.command()
@@ -141,12 +155,12 @@ def update(
 ) -> None:
     """Add normal recordings to a model."""
     from commonspace.cli import fitting
+    from commonspace.cli.arguments import Input, paths_of
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        reading = Options(encoding, sheet, time)
-        sources = fitting.Sources(files or [], view or [], reading, labels, keep_faults)
-        fitting.update(model, sources, output)
+        given = Input(paths_of(files, view), Options(encoding, sheet, time), labels)
+        fitting.update(model, given, output, keep_faults)
 
 
 @app.command()
@@ -179,14 +193,13 @@ def score(
 ) -> None:
     """Find the incidents in new rows, and the sensor to blame for each."""
     from commonspace.cli import scoring
+    from commonspace.cli.arguments import Input, paths_of
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        reading = Options(encoding, sheet, time)
+        given = Input(paths_of(files, view), Options(encoding, sheet, time), labels)
         outputs = scoring.Outputs(output, incidents, report, json)
-        n_incidents = scoring.score(
-            model, files or [], view or [], reading, false_alarm_rate, labels, outputs
-        )
+        n_incidents = scoring.score(model, given, false_alarm_rate, outputs)
     if fail_on_incident and n_incidents:
         raise typer.Exit(INCIDENT_EXIT_CODE)
 

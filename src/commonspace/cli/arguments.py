@@ -1,20 +1,18 @@
-"""What the commands make of their arguments."""
+"""The arguments that `fit`, `update` and `score` share."""
 
-import sys
 from collections.abc import Sequence
-from io import BufferedIOBase
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from commonspace.core.errors import InputError
-from commonspace.io.outputs import STANDARD
-from commonspace.io.tables.formats import Options, read_sheet, tables_in
-from commonspace.io.tables.piped import read_whole
-from commonspace.io.tables.sheet import Sheet
-from commonspace.io.tables.text import unpacked_name
+from commonspace.io.models.archive import load
+from commonspace.io.tables.formats import Options
+from commonspace.recordings.files import Paths, all_paths, is_piped
+from commonspace.recordings.reading import Recordings, read_recordings
 
 
-def parse_view_options(options: Sequence[str]) -> dict[str, str]:
+def parse_views(options: Sequence[str]) -> dict[str, str]:
     """The `--view NAME=VALUE` options."""
     views: dict[str, str] = {}
     for option in options:
@@ -27,33 +25,35 @@ def parse_view_options(options: Sequence[str]) -> dict[str, str]:
     return views
 
 
-def view_files(files: Sequence[Path], views: dict[str, str]) -> dict[str, Path]:
-    """One file for each view, named by `--view` or after the file."""
+def paths_of(files: Sequence[Path] | None, views: Sequence[str] | None) -> Paths:
+    """The files, or else those that the `--view` options name."""
     if bool(files) == bool(views):
         raise InputError("Give one file, several files, or --view NAME=FILE for each view.")
-    paths = {unpacked_name(path).stem: path for path in files}
-    paths = paths or {name: Path(text) for name, text in views.items()}
-    if len(paths) < len(files):
-        raise InputError("Two files have the same name. Name the views with --view NAME=FILE.")
-    return paths
+    return files or {name: Path(text) for name, text in parse_views(views or []).items()}
 
 
-def is_piped(paths: Sequence[Path]) -> bool:
-    """Whether the input is standard input, which must then be the only one."""
-    if STANDARD in paths and len(paths) > 1:
-        raise InputError("Standard input, -, cannot be combined with other files.")
-    return STANDARD in paths
+@dataclass(frozen=True)
+class Input:
+    """The rows that a command is given."""
+
+    paths: Paths
+    options: Options
+    labels: str | None
+
+    @property
+    def files(self) -> list[Path]:
+        return all_paths(self.paths)
+
+    @property
+    def is_piped(self) -> bool:
+        return is_piped(self.paths)
+
+    def read(self, **more: Any) -> Recordings:
+        return read_recordings(self.paths, labels=self.labels, **asdict(self.options), **more)
 
 
-def files_of(paths: Sequence[Path]) -> list[Path]:
-    """With each folder replaced by its tables."""
-    found = [file for path in paths for file in (tables_in(path) if path.is_dir() else [path])]
-    if len({path.resolve() for path in found}) < len(found):
-        raise InputError("A file is given twice.")
-    return found
-
-
-def read(path: Path, reading: Options) -> Sheet:
-    if path == STANDARD:
-        return read_whole(cast(BufferedIOBase, sys.stdin.buffer), reading.encoding)
-    return read_sheet(path, reading)
+def load_fitted(path: Path) -> Any:
+    model = load(path)
+    if not model.__sklearn_is_fitted__():
+        raise InputError(f"{path} holds a {type(model).__name__} that was never fitted.")
+    return model

@@ -65,6 +65,7 @@ class Terms:
     per_view: Sequence[np.ndarray]  # one array (rows, views) for each kind of term that views have
     depth: np.ndarray  # (rows,) in standard deviations, not logs, as it is 0 for most normal rows
     deviations: np.ndarray  # (rows, sensors) each reading's absolute z-score
+    predicted: np.ndarray  # (rows, sensors) each scaled reading's value by the row's other readings
 
 
 @dataclass(frozen=True)

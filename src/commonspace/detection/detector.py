@@ -1,11 +1,11 @@
 """The multi-view anomaly detector, as a scikit-learn estimator."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -23,23 +23,27 @@ from commonspace.core.threads import threads_for
 from commonspace.core.views import Views, ViewSpec
 from commonspace.detection.calibration import rows_needed
 from commonspace.detection.history import History
+from commonspace.detection.incidents.evidence import Cause
 from commonspace.detection.incidents.finder import Finder
 from commonspace.detection.incidents.runs import evidence_of_rows, evidence_of_views
-from commonspace.detection.incidents.table import incident_table
 from commonspace.detection.layout import HasLayout, Layout, column_name
 from commonspace.detection.order import decorrelation_lag
 from commonspace.detection.ranges import Ranges
-from commonspace.detection.review import Review, gaps_of, joined
+from commonspace.detection.review import Review, review_of
 from commonspace.detection.rows.model import MEMORY_ROWS, RowModel
 from commonspace.detection.sample import Sample
+from commonspace.detection.sources import is_files, split_recordings, take_rows
 from commonspace.detection.stream import Stream
-from commonspace.detection.timing import Pace, first_rows, seconds_of
+from commonspace.detection.summary import count_empty
 from commonspace.detection.verdict import Verdict
+from commonspace.detection.watch import Judged
+
+if TYPE_CHECKING:
+    from commonspace.detection.series.hindsight import Hindsight
 
 MOST_VIEWS = 100
 
-Blamed = tuple[np.ndarray, ...]
-"""Each row's score, its view most to blame and, if the model knows, that view's column of `X`."""
+_CHUNK_CELLS, _LEAST_CHUNK_ROWS = 2**20, 8192
 
 
 class Detector(OutlierMixin, Estimator):
@@ -53,8 +57,9 @@ class Detector(OutlierMixin, Estimator):
     ----------
     views : list of int, mapping or None, default=None
         The views' widths, or their names mapped to columns: names, positions, or patterns such as
-        `"Accel*"`. None is one view. Any cell may be NaN. In a DataFrame, a column of text or of
-        dtype "category" is an operating mode, within which the readings are judged.
+        `"Accel*"`. None is one view, or those that `read_recordings` found. Any cell may be NaN.
+        In a DataFrame, a column of text or of dtype "category" is an operating mode, within which
+        the readings are judged.
     false_alarm_rate : float in (0, 1), default=0.05
         The share of normal rows that raise an alarm. It takes `1 / rate - 1` distinct rows, and
         may be changed with `set_params` after fitting.
@@ -143,7 +148,7 @@ class Detector(OutlierMixin, Estimator):
         self
         """
         self._start_fit()
-        X, layout = self._read_training(X)
+        X, _, layout = self._read_training(X)
         self._learn(X, layout, Sample.empty(len(layout.columns), self._seed()), None)
         return self
 
@@ -162,7 +167,7 @@ class Detector(OutlierMixin, Estimator):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        X, model = table_for(self, X), self.model_
+        X, model = table_for(self, self._normal_rows(X)[0]), self.model_
         check_parameters(self)
         if not isinstance(model, RowModel):
             raise ValueError(self.NEEDS_NEW_FIT)
@@ -172,13 +177,15 @@ class Detector(OutlierMixin, Estimator):
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _read_training(self, X: Any) -> tuple[Any, Layout]:
+    def _read_training(self, X: Any, recording: Any = None) -> tuple[Any, Any, Layout]:
+        views = X.views if self.views is None and is_files(X) else self.views
+        X, recording = self._normal_rows(X, recording)
         X = training_table(self, X)
-        self.views_ = Views.resolve(self.views, X.shape[1], column_labels(X))
+        self.views_ = Views.resolve(views, X.shape[1], column_labels(X))
         if len(self.views_) > MOST_VIEWS:
             raise ValueError(f"There are {len(self.views_)} views; the limit is {MOST_VIEWS}.")
         self.n_empty_cells_ = 0
-        return X, Layout.of(X, self.views_)
+        return X, recording, Layout.of(X, self.views_)
 
     def _learn(self, X: Any, layout: Layout, sample: Sample, earlier: RowModel | None) -> None:
         table, n_sensors = layout.table(X), len(layout.sensors)
@@ -252,7 +259,7 @@ class Detector(OutlierMixin, Estimator):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._judge(table_for(self, X), blame=False).scores
+        return self._judge(table_for(self, self._joined(X)), blame=False).scores
 
     def p_values(self, X: ArrayLike) -> np.ndarray:
         """The chance that a normal row with the same readings present is at least as strange.
@@ -315,6 +322,7 @@ class Detector(OutlierMixin, Estimator):
         """
         if by not in ("view", "column"):
             raise ValueError(f'by must be "view" or "column"; got {by!r}.')
+        X = self._joined(X)
         table = table_for(self, X)
         verdict = self._judge(table, blame=True)
         if by == "view":
@@ -342,6 +350,7 @@ class Detector(OutlierMixin, Estimator):
         -------
         ndarray or DataFrame of shape (n_samples, n_features)
         """
+        X = self._joined(X)
         table = table_for(self, X)
         values = self._expected(table)
         if not isinstance(table, pd.DataFrame):
@@ -364,8 +373,9 @@ class Detector(OutlierMixin, Estimator):
         pandas.DataFrame of shape (n_samples, 5)
             With the index of a pandas frame, and otherwise positions.
         """
-        X = table_for(self, X)
-        return self._assessment(X, *self._blamed(self._judge(X, blame=True)))
+        X = table_for(self, self._joined(X))
+        verdict = self._judge(X, blame=True)
+        return self._assessment(X, verdict.scores, *verdict.most_to_blame(self.views_))
 
     def incidents(self, X: ArrayLike, recording: ArrayLike | None = None) -> pd.DataFrame:
         """The faults in `X`, one in each row. They do not depend on `false_alarm_rate`.
@@ -395,8 +405,9 @@ class Detector(OutlierMixin, Estimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
+            Or the frames of `read_recordings`, which every method takes in place of one table.
         positions : bool, default=False
-            Whether incidents and gaps give their rows by position, whatever the index.
+            Whether the review names rows by position, whatever the index.
         recording : array-like of shape (n_samples,), default=None
             A label for each row, where `X` joins several recordings. Each is judged by itself.
 
@@ -404,17 +415,15 @@ class Detector(OutlierMixin, Estimator):
         -------
         Review
         """
-        X = table_for(self, X)
-        if not len(X):
-            raise ValueError("X has no rows to review.")
-        is_first = first_rows(recording, len(X))
-        cuts = [*np.flatnonzero(is_first).tolist(), len(X)]
-        labels = np.full(len(X), None) if recording is None else np.asarray(recording)
-        reviews = {
-            (start, labels[start]): self._review(_rows(X, slice(start, stop)))
-            for start, stop in pairwise(cuts)
-        }
-        return joined(reviews, _index(X), positions)
+        if is_files(X):
+            _refuse_labels(recording)
+            files = X.for_model(self).sources()
+            sources = [replace(one, table=table_for(self, one.table)) for one in files]
+        else:
+            if not len(table := table_for(self, X)):
+                raise ValueError("X has no rows to review.")
+            sources = split_recordings(table, recording)
+        return review_of(self, sources, positions)
 
     def stream(self) -> Stream:
         """An object whose `assess(rows)` and `incidents()` continue from the rows that it has seen.
@@ -428,64 +437,78 @@ class Detector(OutlierMixin, Estimator):
         return Stream(self)
 
     def _finder(self) -> Finder:
-        return Finder(silences={})
-
-    def _review(self, X: Any) -> Review:
-        """The review of one recording, with its incidents and gaps by position."""
-        finder, seconds = self._finder(), seconds_of(X)
-        rows = self._joined_assessment(X, self._watch(X, History(), finder))
-        incidents = self._incident_table(finder, self._column_names(X))
-        gaps = gaps_of(Pace.fit(seconds).is_gap(len(X), seconds))
-        return Review(rows, incidents, rows["score"].rename("hindsight"), gaps, expected=None)
-
-    def _watch(self, X: Any, history: History, finder: Finder) -> list[Blamed]:
-        """Judge rows that follow those in the `history`, and hand their evidence to the finder."""
-        used = np.unique(np.concatenate(self.views_.columns))
-        has_readings = np.asarray(np.asarray(pd.notna(X))[:, used].any(axis=1))
-        scores, (views, columns) = np.full(len(X), np.nan), np.full((2, len(X)), -1)
-        if has_readings.any():
-            judged = self._judge(X if has_readings.all() else _rows(X, has_readings), blame=True)
-            for whole, part in zip((scores, views, columns), self._blamed(judged), strict=False):
-                whole[has_readings] = part
         if not isinstance(self.model_, RowModel):
-            finder.add(evidence_of_views(scores, views, len(self.views_), history))
-            return [(scores, views)]
-        for evidence in evidence_of_rows(self.model_, X, scores, columns, history):
-            finder.add(evidence)
-        return [(scores, views, columns)]
+            return Finder(silences={})
+        return Finder({Cause.DEAD: self.model_.most_empty})
 
-    def _incident_table(self, finder: Finder, names: pd.Index) -> pd.DataFrame:
-        if isinstance(self.model_, HasLayout):
-            positions = self.model_.layout.columns.tolist()
-            return incident_table(finder.descriptions(), self.views_, positions, names[positions])
-        firsts = [int(columns[0]) for columns in self.views_.columns]
-        return incident_table(finder.descriptions(), self.views_, firsts, [None] * len(firsts))
+    def _burst(self) -> float:
+        return self.model_.burst if isinstance(self.model_, RowModel) else 1
 
-    def _blamed(self, verdict: Verdict) -> Blamed:
-        assert verdict.by_view is not None
-        views = np.nan_to_num(verdict.by_view, nan=-np.inf).argmax(axis=1)
-        if verdict.by_column is None:
-            return verdict.scores, views
-        positions = np.empty(len(views), int)
-        for m, columns in enumerate(self.views_.columns):
-            blame = np.fmax(verdict.by_column[views == m][:, columns], -np.inf)
-            positions[views == m] = columns[blame.argmax(axis=1)]
-        return verdict.scores, views, positions
+    def _training_step(self) -> float | None:
+        """The seconds between the training rows, if the scores depend on them."""
+        return None
 
-    def _joined_assessment(self, X: Any, chunks: list[Blamed]) -> pd.DataFrame:
-        return self._assessment(X, *map(np.concatenate, zip(*chunks, strict=True)))
+    def _hindsight(self) -> "Hindsight | None":
+        """None, since a row's score depends on no other row."""
+        return None
+
+    def _follow(self, X: Any, history: History) -> Iterator[Judged]:
+        """Judge rows that follow those in the `history`, in chunks. Rows may be wholly empty."""
+        model, has_readings = self.model_, count_empty(X, self.views_)[1]
+        if not isinstance(model, RowModel):  # It was saved by commonspace 0.2.
+            judge = partial(model.judge, blame=True)
+            scores, views, columns = self._blame_where(has_readings, X, judge)
+            evidence = evidence_of_views(scores, views, len(self.views_), history)
+            yield Judged(scores, views, columns, evidence)
+            return
+        table, n_sensors = model.layout.table(X, empty_rows=True), len(model.layout.sensors)
+        size = max(_CHUNK_CELLS // table.shape[1], _LEAST_CHUNK_ROWS)
+        for start in range(0, len(table), size):
+            part, is_judged = table[start : start + size], has_readings[start : start + size]
+            known = np.empty((is_judged.sum(), n_sensors))
+            judge = partial(model.judge_table, blame=True, expected=known)
+            scores, views, columns = self._blame_where(is_judged, part, judge)
+            expected = np.full((len(part), n_sensors), np.nan)
+            expected[is_judged] = known
+            evidence = evidence_of_rows(model, part, scores, columns, expected, history)
+            yield Judged(scores, views, columns, evidence)
+
+    def _blame_where(
+        self, is_judged: np.ndarray, rows: Any, judge: Callable[[Any], Verdict]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The scores and `Verdict.most_to_blame` of some rows, with NaN and -1 for the others."""
+        scores, (views, columns) = np.full(len(rows), np.nan), np.full((2, len(rows)), -1)
+        if is_judged.any():
+            verdict = judge(take_rows(rows, is_judged))
+            scores[is_judged] = verdict.scores
+            views[is_judged], columns[is_judged] = verdict.most_to_blame(self.views_)
+        return scores, views, columns
 
     def _assessment(
-        self, X: Any, scores: np.ndarray, views: np.ndarray, columns: np.ndarray | None = None
+        self, X: Any, scores: np.ndarray, views: np.ndarray, columns: np.ndarray
     ) -> pd.DataFrame:
+        names_sensors = isinstance(self.model_, HasLayout)
         table = {
             "score": scores,
             "p_value": self._p_values(scores),
             "alarm": scores < self.offset_,
             "blame": _named(pd.Index(self.views_.names), views),
-            "sensor": None if columns is None else _named(self._column_names(X), columns),
+            "sensor": _named(self._column_names(X), columns) if names_sensors else None,
         }
         return pd.DataFrame(table, _index(X))
+
+    def _joined(self, X: Any) -> Any:
+        """The frames of `read_recordings` as one. Anything else stays as it is."""
+        if not is_files(X):
+            return X
+        return pd.concat(source.table for source in X.for_model(self).sources())
+
+    def _normal_rows(self, X: Any, recording: Any = None) -> tuple[Any, Any]:
+        """`X` and `recording` for learning. The frames of `read_recordings` give both."""
+        if not is_files(X):
+            return X, recording
+        _refuse_labels(recording)
+        return (X.for_model(self) if self.__sklearn_is_fitted__() else X).normal_rows()
 
     def _column_names(self, X: Any) -> pd.Index:
         if isinstance(X, pd.DataFrame):
@@ -502,8 +525,9 @@ def _index(X: Any) -> pd.Index | None:
     return X.index if isinstance(X, pd.DataFrame) else None
 
 
-def _rows(X: Any, rows: slice | np.ndarray) -> Any:
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+def _refuse_labels(recording: Any) -> None:
+    if recording is not None:
+        raise ValueError("The frames of read_recordings need no `recording`: each of them is one.")
 
 
 def _named(names: pd.Index, positions: np.ndarray) -> Any:

@@ -10,6 +10,7 @@ import pandas as pd
 from commonspace.core.caching import Caching
 from commonspace.core.stored import Integers, Key
 from commonspace.core.views import Views, split
+from commonspace.detection.normal import Normal
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.sample import Sample
 
@@ -113,10 +114,14 @@ class Layout(Caching):
 
 
 class HasLayout:
-    """What the commands need from either kind of model in order to read a file for it."""
+    """What both kinds of model tell of their columns."""
 
     layout: Layout
     sample: Sample
+
+    @cached_property
+    def normal(self) -> Normal:
+        raise NotImplementedError
 
     @property
     def categories(self) -> dict[int, list[str]]:

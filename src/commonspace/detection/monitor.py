@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from commonspace.core.estimator import table_for
@@ -12,17 +11,18 @@ from commonspace.core.sklearn_private import check_parameters
 from commonspace.core.stored import Key
 from commonspace.core.threads import threads_for
 from commonspace.detection.calibration import rows_needed
-from commonspace.detection.detector import Blamed, Detector, count_empty_cells
+from commonspace.detection.detector import Detector, count_empty_cells
 from commonspace.detection.history import History
 from commonspace.detection.incidents.evidence import Cause
 from commonspace.detection.incidents.finder import Finder
 from commonspace.detection.layout import Layout
-from commonspace.detection.review import Review, gaps_of
 from commonspace.detection.sample import Sample
 from commonspace.detection.series.hindsight import Hindsight
 from commonspace.detection.series.model import Findings, SeriesModel
+from commonspace.detection.series.windows import SHORT
 from commonspace.detection.timing import Pace, first_rows, seconds_of
 from commonspace.detection.verdict import Verdict
+from commonspace.detection.watch import Judged
 
 MOST_SENSORS = 1000
 KEPT_ROWS, _BLOCK = 50_000, 2_000
@@ -32,7 +32,7 @@ class Monitor(Detector):
     """A `Detector` for time series, which judges each row by those before it and finds incidents.
 
     It has the parameters, attributes and methods of `Detector`. History restarts with each call,
-    and no window reaches across a gap in a `DatetimeIndex`.
+    and no window reaches across a gap in an index of times.
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ class Monitor(Detector):
         self
         """
         self._start_fit()
-        X, layout = self._read_training(X)
+        X, recording, layout = self._read_training(X, recording)
         if len(layout.sensors) > MOST_SENSORS:
             raise ValueError(f"A Monitor takes {MOST_SENSORS:,} sensors. Use a Detector for more.")
         sample = Sample.empty(len(layout.columns) + 1, self._seed())
@@ -126,6 +126,7 @@ class Monitor(Detector):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, recording=recording)
+        X, recording = self._normal_rows(X, recording)
         X, model = table_for(self, X), self.model_
         check_parameters(self)
         return self._learn_series(
@@ -171,34 +172,24 @@ class Monitor(Detector):
         return verdict
 
     def _expected(self, X: Any) -> np.ndarray:
-        values = np.vstack([found.expected for found in self._examine(X, History(), expect=True)])
+        findings = self._examine(X, History(), expect=True)
+        values = np.vstack([found.evidence.expected for found in findings])
         return self.model_.layout.in_columns_of_X(values, self.n_features_in_)
 
     def _finder(self) -> Finder:
         silence = self.model_.silence
         return Finder({Cause.FROZEN: silence.most_unchanged, Cause.DEAD: silence.most_empty})
 
-    def _watch(self, X: Any, history: History, finder: Finder) -> list[Blamed]:
-        blamed = []
-        for findings in self._examine(X, history, expect=True):
-            finder.add(findings.evidence)
-            blamed.append(self._blamed(findings.verdict))
-        return blamed
+    def _burst(self) -> float:
+        return SHORT
 
-    def _review(self, X: Any) -> Review:
-        model, finder, names = self.model_, self._finder(), self._column_names(X)
-        hindsight, blamed = Hindsight(len(model.layout.columns)), []
-        expected, start = np.empty((len(X), len(model.layout.sensors))), 0
-        for findings in self._examine(X, History(), expect=True):
-            finder.add(findings.evidence)
-            hindsight.add(findings)
-            blamed.append(self._blamed(findings.verdict))
-            expected[start : finder.n_rows], start = findings.expected, finder.n_rows
-        rows = self._joined_assessment(X, blamed)
-        return Review(
-            rows,
-            self._incident_table(finder, names),
-            pd.Series(hindsight.scores(), rows.index, name="hindsight"),
-            gaps_of(model.pace.is_gap(len(X), seconds_of(X))),
-            pd.DataFrame(expected, rows.index, names[model.layout.sensors], copy=False),
-        )
+    def _training_step(self) -> float | None:
+        return self.model_.pace.step
+
+    def _hindsight(self) -> Hindsight:
+        return Hindsight(len(self.model_.layout.columns))
+
+    def _follow(self, X: Any, history: History) -> Iterator[Judged]:
+        for findings in self._examine(X, history, expect=True):
+            views, columns = findings.verdict.most_to_blame(self.views_)
+            yield Judged(findings.verdict.scores, views, columns, findings.evidence, findings)

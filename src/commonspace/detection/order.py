@@ -8,9 +8,11 @@ group, and jumps between groups.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.stats import rankdata
 
 _PAIRS = 2000  # the most pairs of rows that are compared at each lag
 _MIN_ROWS = 32
+_LEAST_BLOCK = 32  # rows
 _FOLDS = 5
 _USUAL = 0.9  # the share of the steps that is kept; the largest may be jumps between groups
 _MIN_TURNS = 0.1  # a column must rise in this share of its steps, and fall in as many
@@ -98,3 +100,20 @@ def shows_order(scaled: np.ndarray) -> bool:
     products = (signs[1:] - signs.mean(axis=0)) * (signs[:-1] - signs.mean(axis=0))
     errors = np.sqrt((products**2).sum(axis=0)) + 1e-9
     return bool((np.abs(products.sum(axis=0)) > _CLEAR_CORRELATION * errors).any())
+
+
+def autocorrelation_time(strangeness: np.ndarray, positions: np.ndarray, lag: int) -> float:
+    """Return how many consecutive rows tell as much as one independent row, or 1 if it is unclear.
+
+    It is estimated by batch means of the rows' log p-values. The rows may be a sample, since only
+    the mean correlation within a block counts. `lag` comes from `decorrelation_lag`.
+    """
+    log_p = np.log(rankdata(-np.nan_to_num(strangeness)))
+    z = (log_p - log_p.mean()) / (log_p.std() + 1e-12)
+    length = max(_LEAST_BLOCK, 4 * lag)
+    _, blocks, sizes = np.unique(positions // length, return_inverse=True, return_counts=True)
+    n_pairs = float(sizes @ (sizes - 1))
+    products = float(np.sum(np.bincount(blocks, z) ** 2) - z @ z)
+    if products <= _CLEAR_CORRELATION * np.sqrt(2 * n_pairs):
+        return 1.0
+    return 1 + (length - 1) * products / n_pairs

@@ -8,9 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from commonspace.core.estimator import table_for
-from commonspace.detection.history import History
-from commonspace.detection.incidents.finder import REACH, Finder
-from commonspace.detection.incidents.table import ROW_COLUMNS
+from commonspace.detection.incidents.finder import REACH
+from commonspace.detection.incidents.table import INCIDENT_COLUMNS, ROW_COLUMNS
+from commonspace.detection.review import Review
+from commonspace.detection.sources import name_of
+from commonspace.detection.summary import Summary
+from commonspace.detection.watch import Watch
 
 if TYPE_CHECKING:
     from commonspace.detection.detector import Detector
@@ -19,20 +22,20 @@ _MOST_PIECES = 200
 
 
 class RowLabels:
-    """The labels of the latest rows, and of the older ones that incidents name."""
+    """The labels of the latest rows, and of the older ones that a review names."""
 
     def __init__(self) -> None:
         self._pieces: list[pd.Index] = []
         self._first = self._stop = 0  # the positions that the pieces span
         self._older: dict[int, Any] = {}
 
-    def add(self, labels: pd.Index, finder: Finder) -> None:
+    def add(self, labels: pd.Index, watch: Watch) -> None:
         self._pieces.append(labels)
         self._stop += len(labels)
         if len(self._pieces) > _MOST_PIECES:
             self._joined()
         if self._stop - self._first > 2 * REACH + 2:
-            positions = list(finder.positions())
+            positions = list(watch.positions())
             self._older = dict(zip(positions, self.at(positions), strict=True))
             self._pieces, self._first = [self._joined()[-REACH - 1 :]], self._stop - REACH - 1
 
@@ -70,12 +73,14 @@ class Stream:
     >>> stream.incidents()[["start", "sensor", "ongoing"]]
        start  sensor  ongoing
     0     10       1     True
+    >>> stream.review().healthy
+    False
     """
 
     def __init__(self, detector: "Detector") -> None:
         self._detector = copy(detector)  # A later fit must not change the model under the history.
-        self._history, self._finder, self._labels = History(), detector._finder(), RowLabels()
-        self._names = detector._column_names(None)
+        self._watch, self._labels = Watch(self._detector), RowLabels()
+        self._name: str | None = None
 
     def assess(self, rows: ArrayLike, labels: ArrayLike | None = None) -> pd.DataFrame:
         """`assess` for the next rows. Rows that are refused leave the stream as it was.
@@ -84,26 +89,24 @@ class Stream:
         ----------
         rows : array-like of shape (n_samples, n_features)
         labels : array-like of shape (n_samples,), default=None
-            What `incidents` calls these rows. By default it is the index of a pandas frame, and
-            otherwise their positions in the stream.
+            What `incidents` and `review` call these rows. By default it is the index of a pandas
+            frame, and otherwise their positions in the stream.
 
         Returns
         -------
         pandas.DataFrame of shape (n_samples, 5)
             With the index of a pandas frame, and otherwise positions.
         """
-        detector, first = self._detector, self._finder.n_rows
-        rows = table_for(detector, rows)
+        first, rows = self._watch.n_rows, table_for(self._detector, rows)
         if labels is None:
             is_frame = isinstance(rows, pd.DataFrame)
             labels = rows.index if is_frame else pd.RangeIndex(first, first + len(rows))
         if len(index := pd.Index(labels)) != len(rows):
             raise ValueError(f"There are {len(rows):,} rows, but {len(index):,} labels.")
-        detector.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
-        blamed = detector._watch(rows, self._history, self._finder)
-        self._labels.add(index, self._finder)
-        self._names = detector._column_names(rows)
-        return detector._joined_assessment(rows, blamed)
+        assessed = self._watch.add(rows)
+        self._labels.add(index, self._watch)
+        self._name = name_of(rows)
+        return assessed
 
     def incidents(self, positions: bool = False) -> pd.DataFrame:
         """The incidents in all the rows so far.
@@ -118,9 +121,21 @@ class Stream:
         pandas.DataFrame of shape (n_incidents, 15)
             As from `Monitor.incidents`.
         """
-        found = self._detector._incident_table(self._finder, self._names)
+        found = self._watch.incidents()[INCIDENT_COLUMNS]
         if positions or found.empty:
             return found
         return found.assign(
             **{name: list(self._labels.at(found[name].tolist())) for name in ROW_COLUMNS}
         )
+
+    def review(self) -> Review:
+        """The review of all the rows so far. It has no line for each row, since none is kept.
+
+        Returns
+        -------
+        Review
+        """
+        summary = Summary.joined([self._watch.summary(self._name)], [0], [None])
+        positions = summary.positions()
+        labels = pd.Series(list(self._labels.at(positions)), positions)
+        return Review(summary, labels, [slice(0, self._watch.n_rows)], details=None)

@@ -15,12 +15,14 @@ _NEXT_ROW = 1.5  # median steps
 
 
 def seconds_of(X: Any) -> np.ndarray | None:
-    """The rows' times, if `X` has a `DatetimeIndex`."""
-    if not isinstance(X, pd.DataFrame) or not isinstance(X.index, pd.DatetimeIndex):
+    """The rows' times, if `X` is indexed by dates and times, or by durations."""
+    if not isinstance(X, pd.DataFrame):
+        return None
+    if not isinstance(X.index, pd.DatetimeIndex | pd.TimedeltaIndex):
         return None
     if X.index.hasnans:
         raise ValueError(f"Row {X.index.isna().argmax()} has no time.")
-    return np.asarray(X.index.values.astype("datetime64[us]").astype(np.int64) / 1e6)
+    return np.asarray(X.index.as_unit("us").asi8 / 1e6)
 
 
 def usual_step(seconds: np.ndarray | None) -> float | None:

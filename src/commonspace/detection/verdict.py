@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from commonspace.core.views import Views
 from commonspace.detection.layout import Layout
 
 _CERTAIN_BLAME = 100.0
@@ -35,6 +36,17 @@ class Verdict:
         self.scores[rows] = part.scores
         if self.by_view is not None and self.by_column is not None:
             self.by_view[rows], self.by_column[rows] = part.by_view, part.by_column
+
+    def most_to_blame(self, views: Views) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's worst view, and the position in `X` of its worst column or, if unknown, -1."""
+        assert self.by_view is not None
+        worst_views = np.nan_to_num(self.by_view, nan=-np.inf).argmax(axis=1)
+        positions = np.full(len(worst_views), -1)
+        if self.by_column is not None:
+            for view, columns in enumerate(views.columns):
+                blame = np.fmax(self.by_column[worst_views == view][:, columns], -np.inf)
+                positions[worst_views == view] = columns[blame.argmax(axis=1)]
+        return worst_views, positions
 
     def overrule(self, strengths: np.ndarray, layout: Layout, least_p_value: float) -> None:
         """Make the rows alarm at any rate where a cell's strength is above 1, and blame that cell.

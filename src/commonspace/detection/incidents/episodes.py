@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from commonspace.detection.incidents.evidence import MACHINE, Cause, Evidence
+from commonspace.detection.incidents.evidence import ABSURD_STRENGTH, MACHINE, Cause, Evidence
 
 CHANCE = 0.01  # of an incident in a normal recording as long as the training data
 _LONGEST_SPIKE = 4  # rows
@@ -22,6 +22,10 @@ class Departures:
     largest: float = -1.0
     reading: float = math.nan  # at the largest departure
     expected: float = math.nan
+    low: float = math.nan  # the range of the readings
+    high: float = math.nan
+    below: float = 0.0  # the largest departure downwards, and upwards
+    above: float = 0.0
     # The weighted sums of the products of 1, the time and the departure with each other.
     moments: np.ndarray = field(default_factory=lambda: np.zeros((3, 3)))
 
@@ -33,6 +37,12 @@ class Departures:
         if abs(departures[worst]) > self.largest:
             self.largest = abs(departures[worst])
             self.reading, self.expected = readings[worst], expected[worst]
+        self.low = np.fmin.reduce(readings, initial=self.low)
+        self.high = np.fmax.reduce(readings, initial=self.high)
+        self.below, self.above = (
+            max(self.below, -departures.min()),
+            max(self.above, departures.max()),
+        )
         terms = np.array([np.ones(len(times)), times, departures])
         self.moments += (terms * weights) @ terms.T
 
@@ -40,9 +50,17 @@ class Departures:
     def weight(self) -> float:
         return float(self.moments[0, 0])
 
+    @property
+    def root_mean_square(self) -> float:
+        return math.sqrt(self.moments[2, 2] / self.weight) if self.weight else 0.0
+
     def is_one_sided(self) -> bool:
         """Whether the mean departure is at least half of the root mean square."""
         return bool(4 * self.moments[0, 2] ** 2 >= self.weight * self.moments[2, 2])
+
+    def swings(self) -> bool:
+        """Whether it went at least a third as far in one direction as in the other."""
+        return 0 < self.largest <= 3 * min(self.below, self.above)
 
     def grows_steadily(self) -> bool:
         """Whether the departure grew with time, and a straight line explains most of it."""
@@ -90,8 +108,14 @@ class Episode:
     def describe(self, evidence: Evidence, rows: np.ndarray, offset: int) -> None:
         """Take in the readings at some positions of a chunk that starts at the row `offset`."""
         self.peak = max(self.peak, float(evidence.strengths[self.track, rows].max()))
+        if (
+            self.track == MACHINE
+        ):  # A fill value has its own incident, and says nothing of this one.
+            is_absurd = evidence.strengths[evidence.suspects[rows], rows] >= ABSURD_STRENGTH
+            is_absurd &= evidence.causes[evidence.suspects[rows], rows] == Cause.GROSS
+            rows = rows[~is_absurd | (rows + offset == self.began)]
         weights = evidence.weights[self.track, rows].astype(float)
-        readings, expected = evidence.values(rows)
+        readings, expected = evidence.readings[rows], evidence.expected[rows]
         columns = (
             evidence.suspects[rows] if self.track == MACHINE else np.full(len(rows), self.track)
         )
@@ -114,9 +138,13 @@ class Description:
     p_value: float
     severity: float
     column: int
-    others: list[int]
+    # The further columns that raised an alert, with their root mean square departures. Those that
+    # are surely faulty have infinity.
+    others: dict[int, float]
     reading: float
     expected: float
+    low: float
+    high: float
     kind: str
     episodes: int
     ongoing: bool
@@ -146,6 +174,12 @@ class Incident:
         columns = sorted(weights, key=lambda column: (column not in sure, -weights[column]))
         return columns if episodes else columns[:1]
 
+    def _departure(self, column: int) -> float:
+        episodes = [episode for episode in self.episodes if episode.track == column]
+        if any(episode.is_gross or episode.cause >= Cause.STAY for episode in episodes):
+            return math.inf
+        return max(episode.departures[column].root_mean_square for episode in episodes)
+
     def _kind(
         self, episode: Episode, departures: Departures, silences: Mapping[Cause, np.ndarray]
     ) -> str:
@@ -155,10 +189,11 @@ class Incident:
             # A sensor that is often still for this long cannot show that it is frozen.
             is_outage = len(silent) >= max(2, np.sum(silences[episode.cause] + 1 < n_rows))
             return "outage" if is_outage else episode.cause.name.lower()
-        if not episode.is_gross and not departures.is_one_sided():
-            return "pattern"
         if n_rows <= _LONGEST_SPIKE and episode.start == episode.began and departures.largest:
             return "spike"
+        # The rows around a gross reading are on both sides of their expected values, too.
+        if not departures.is_one_sided() and (not episode.is_gross or departures.swings()):
+            return "pattern"
         if n_rows >= _SHORTEST_DRIFT and departures.grows_steadily():
             return "drift"
         return "deviation"
@@ -186,9 +221,11 @@ class Incident:
             p_value=0.0 if is_certain else CHANCE ** max(peak, 1),
             severity=math.log10(max(peak, 1) * sum(e.end - e.start + 1 for e in leading)),
             column=column,
-            others=others,
+            others={other: self._departure(other) for other in others},
             reading=departures.reading,
             expected=departures.expected,
+            low=departures.low,
+            high=departures.high,
             kind=self._kind(worst, departures, silences),
             episodes=max(Counter(episode.track for episode in self.episodes).values()),
             ongoing=is_ongoing,

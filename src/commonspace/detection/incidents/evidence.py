@@ -4,7 +4,6 @@ There is one track for each column of the model's table, and a last one for the 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self
@@ -55,23 +54,19 @@ class Evidence:
     since_start: np.ndarray  # how many rows earlier the fault began, by this row's evidence
     since_end: np.ndarray  # and how many rows earlier it was last surely there
     suspects: np.ndarray  # (rows,) the column most to blame for the machine's track
-    # From positions in the chunk to the readings and the expected values, each (rows, sensors).
-    values: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    readings: np.ndarray  # (rows, sensors)
+    expected: np.ndarray  # (rows, sensors)
 
     @classmethod
     def blank(
-        cls,
-        n_columns: int,
-        suspects: np.ndarray,
-        values: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+        cls, n_columns: int, suspects: np.ndarray, readings: np.ndarray, expected: np.ndarray
     ) -> Self:
         shape = n_columns + 1, len(suspects)
         levels, causes = np.zeros((2, *shape), np.int8)
         strengths, weights = np.zeros((2, *shape), np.float32)
         lengths, since_start, since_end = np.zeros((3, *shape), np.int32)
-        return cls(
-            levels, causes, strengths, weights, lengths, since_start, since_end, suspects, values
-        )
+        tracks = levels, causes, strengths, weights, lengths, since_start, since_end
+        return cls(*tracks, suspects, readings, expected)
 
     def add_lasting(self, cause: Cause, durations: np.ndarray) -> None:
         """Add faults that have lasted for so many rows up to each cell, or else 0."""

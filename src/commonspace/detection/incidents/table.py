@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from commonspace.core.views import Views
 from commonspace.detection.incidents.episodes import Description
+from commonspace.detection.normal import Normal
 
+# A fault also disturbs the residuals of healthy sensors. So a further sensor is named only if its
+# readings lie this many deviations from their expected values.
+_OFF = 2
 ROW_COLUMNS = ["start", "end", "raised"]
 _TYPES = {
     "start": int,
@@ -27,10 +32,15 @@ _TYPES = {
     "recording": object,
 }
 INCIDENT_COLUMNS = list(_TYPES)
+_RANGES = dict.fromkeys(["low", "high", "normal_low", "normal_high"], float)
 
 
 def incident_table(
-    found: Sequence[Description], views: Views, positions: Sequence[int], names: Sequence[Any]
+    found: Sequence[Description],
+    views: Views,
+    positions: Sequence[int],
+    names: Sequence[Any],
+    normal: Normal | None,
 ) -> pd.DataFrame:
     """By position. For each column of the model's table, give its position in `X` and its name."""
     view_of = {
@@ -38,16 +48,23 @@ def incident_table(
         for name, columns in reversed(list(zip(views.names, views.columns, strict=True)))
         for position in columns.tolist()
     }
+    ranges = np.full((2, len(positions)), np.nan)
+    least = np.zeros(len(positions))
+    if normal:
+        ranges[:, : len(normal.low)] = normal.low, normal.high
+        least[: len(normal.low)] = _OFF * normal.deviations
     lines = [
         vars(incident)
         | {
             "rows": incident.end - incident.start + 1,
             "view": view_of[positions[incident.column]],
             "sensor": names[incident.column],
-            "others": tuple(names[column] for column in incident.others),
+            "others": tuple(names[j] for j, size in incident.others.items() if size >= least[j]),
             "recording": None,
+            "normal_low": ranges[0, incident.column],
+            "normal_high": ranges[1, incident.column],
         }
         for incident in found
     ]
-    types = {name: kind for name, kind in _TYPES.items() if kind}
-    return pd.DataFrame(lines, columns=INCIDENT_COLUMNS).astype(types)
+    types = {name: kind for name, kind in (_TYPES | _RANGES).items() if kind}
+    return pd.DataFrame(lines, columns=[*_TYPES, *_RANGES]).astype(types)

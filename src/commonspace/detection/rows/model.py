@@ -5,6 +5,7 @@ conformal p-value (see `calibration`). A row with empty cells is compared with t
 which similar cells were removed (see `patterns`).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -17,13 +18,15 @@ from commonspace.core.stored import Integers, Key
 from commonspace.core.threads import side_by_side
 from commonspace.detection.calibration import Calibration, Rules, Tail, Terms
 from commonspace.detection.layout import UNSEEN, HasLayout, Layout
-from commonspace.detection.order import folds
+from commonspace.detection.normal import Normal
+from commonspace.detection.order import autocorrelation_time, folds
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.rows.memory import Queries
 from commonspace.detection.rows.patterns import COMPLETE, Pattern, Patterns
 from commonspace.detection.rows.terms import RowTerms
 from commonspace.detection.sample import Sample
 from commonspace.detection.scaling import Scaling
+from commonspace.detection.silence import longest_allowed
 from commonspace.detection.verdict import Verdict
 
 MEMORY_ROWS = 12_000
@@ -31,6 +34,7 @@ MEMORY_ROWS = 12_000
 # can be trusted. A stretch is as long as the exclusion radius.
 _MIN_STRETCHES = 50
 _FEW_ROWS = range(20, 200)  # the numbers of independent rows that are recalibrated on folds
+_MOST_GROUPS, _LEAST_ERRORS = 8, 1000  # of sensors that are held out together; for each sensor
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class RowModel(HasLayout, Caching):
     correction: Annotated[Tail | None, Key("correction")] = None
     # None in the temporary models of cross-validation, and in models saved by commonspace 0.3.
     ranges: Annotated[Ranges | None, Key("ranges")] = None
+    # About how many neighbouring rows have such similar scores that they count as one.
+    burst: Annotated[float, Key("burst")] = 1.0
     # This is added to the strangeness of a row in which a constant changed or a category is new.
     penalty: Annotated[float, Key("penalty")] = 100.0
     # A row's worst reading is not used to predict the others if its z-score exceeds this.
@@ -84,8 +90,13 @@ class RowModel(HasLayout, Caching):
             weights[-1] = terms.link_weight
         calibration = Calibration.fit(training_terms, weights, Rules())
         patterns = Patterns.of(n_sensors, groups)
-        model = cls(layout, n_columns, sample, used, scaling, terms, calibration, patterns)
-        faulty = used[calibration.combination(training_terms) > calibration.tail.outlier_threshold]
+        strangeness = calibration.combination(training_terms)
+        burst = autocorrelation_time(strangeness, rows.positions, exclusion_radius)
+        parts = layout, n_columns, sample, used, scaling, terms, calibration, patterns
+        model, faulty = (
+            cls(*parts, burst=burst),
+            used[strangeness > calibration.tail.outlier_threshold],
+        )
         return model, np.sort(sample.positions[np.isin(originals, faulty)])
 
     def recalibrated_on_folds(self) -> Self:
@@ -156,15 +167,24 @@ class RowModel(HasLayout, Caching):
     def judge(self, X: Any, blame: bool) -> Verdict:
         return self.judge_table(self.layout.table(X), blame)
 
-    def judge_table(self, table: np.ndarray, blame: bool) -> Verdict:
-        """Score the rows of a `Layout.table`. With `blame`, also score each view and column."""
-        missing = np.isnan(table[:, : len(self.layout.sensors)])
+    def judge_table(
+        self, table: np.ndarray, blame: bool, expected: np.ndarray | None = None
+    ) -> Verdict:
+        """Score the rows of a `Layout.table`. With `blame`, also score each view and column.
+
+        If an array is given for the sensors' `expected` values, it is filled in.
+        """
+        readings = table[:, : len(self.layout.sensors)]
+        missing = np.isnan(readings)
         groups = self.patterns.group(missing)
         verdict = Verdict.blank(len(table), len(self.layout.views), self.n_columns, blame)
 
         def judge_rows(job: tuple[Calibration, np.ndarray]) -> None:
             calibration, rows = job
-            terms, violations = self.terms(self.queries(table[rows])), self.violations(table[rows])
+            queries = self.queries(table[rows])
+            terms, violations = self.terms(queries), self.violations(table[rows])
+            if expected is not None:
+                expected[rows] = self._expected(readings[rows], queries, terms)
             # A row that has categories but no readings gets the lowest strangeness seen in
             # training, because no term can be computed for it.
             strangeness = np.nan_to_num(calibration.combination(terms))
@@ -181,7 +201,7 @@ class RowModel(HasLayout, Caching):
         jobs = [
             (calibration, rows[part])
             for calibration, rows in zip(calibrations, groups.values(), strict=True)
-            for part in chunks(len(rows), max(64, table.shape[1] // 8))
+            for part in _chunks(len(rows), table.shape[1])
         ]
         side_by_side(judge_rows, jobs)
         if self.correction:
@@ -231,29 +251,76 @@ class RowModel(HasLayout, Caching):
         )
 
     def expected(self, X: Any) -> np.ndarray:
-        """Predict each sensor from the row's other readings, ignoring a clearly faulty one."""
-        return self.layout.in_columns_of_X(self._expected(self.layout.table(X)), self.n_columns)
+        """Predict each sensor from the row's other readings, ignoring those that are faulty."""
+        table = self.layout.table(X)
+        expected = np.empty((len(table), len(self.layout.sensors)))
+        self.judge_table(table, blame=False, expected=expected)
+        return self.layout.in_columns_of_X(expected, self.n_columns)
 
-    def readings_and_expected(
-        self, table: np.ndarray, rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return table[rows, : len(self.layout.sensors)], self._expected(table[rows])
+    def _expected(self, readings: np.ndarray, queries: Queries, terms: Terms) -> np.ndarray:
+        """The suspects are the readings that are gross, and the row's worst if it is far off."""
+        deviations = np.nan_to_num(terms.deviations, nan=-1)
+        deviations[self.scaling.moved(readings)] = np.inf
+        is_worst = np.arange(readings.shape[1]) == deviations.argmax(axis=1)[:, None]
+        suspects = is_worst & (deviations > self.suspect_threshold)
+        if self.ranges:
+            suspects |= self.ranges.excess(readings) > 1
+        return self._ignoring(suspects, queries, terms.predicted)
 
-    def _expected(self, table: np.ndarray) -> np.ndarray:
-        n_sensors = len(self.layout.sensors)
+    def _ignoring(
+        self, suspects: np.ndarray, queries: Queries, predicted: np.ndarray
+    ) -> np.ndarray:
+        # The search for neighbours needs a value. A row that has none left keeps all its readings.
+        suspects = suspects & (~np.isnan(queries.values) & ~suspects).any(axis=1, keepdims=True)
+        scaled = self.terms.expected(queries, predicted, suspects)
+        values = self.scaling.inverse(scaled, queries.modes)
+        return self.ranges.clipped(values) if self.ranges else values
 
-        def expect(part: slice) -> np.ndarray:
-            rows = self.queries(table[part])
-            deviations = np.nan_to_num(self.terms(rows).deviations, nan=-1)
-            deviations[self.scaling.moved(table[part, :n_sensors])] = np.inf
-            suspects = np.arange(n_sensors) == deviations.argmax(axis=1)[:, None]
-            suspects &= deviations > self.suspect_threshold
-            # A row's only reading is never ignored, because the neighbour search needs a value.
-            suspects &= (np.count_nonzero(deviations >= 0, axis=1) > 1)[:, None]
-            return self.scaling.inverse(self.terms.expected(rows, suspects), rows.modes)
+    @cached_property
+    def normal(self) -> Normal:
+        """From training readings that are predicted as suspects are, by their rows' other readings.
 
-        parts = side_by_side(expect, list(chunks(len(table), max(64, n_sensors // 8))))
-        return self.ranges.clipped(np.vstack(parts)) if self.ranges else np.vstack(parts)
+        The sensors take turns in groups. One that is alone in its row is predicted by its mean.
+        """
+        n_sensors, training = len(self.layout.sensors), self._training_rows
+        readings, positions = (
+            self.sample.table[self.used, :n_sensors],
+            self.sample.positions[self.used],
+        )
+        ranges = self.ranges or Ranges.fit(readings, self.layout.sensor_groups)
+        n_groups = min(n_sensors, _MOST_GROUPS)
+        n_each = min(len(readings), max(_LEAST_ERRORS, len(readings) // n_groups))
+        errors = np.empty((n_each, n_sensors))
+
+        def hold_out(group: int) -> None:
+            rows = (group * n_each + np.arange(n_each)) % len(readings)
+            queries = Queries(training.values[rows], training.modes[rows], positions[rows])
+            is_held_out = np.arange(n_sensors) % n_groups == group
+            suspects = np.tile(is_held_out, (n_each, 1))
+            expected = self._ignoring(suspects, queries, np.zeros(suspects.shape))
+            differences = ranges.without_fill_values(readings[rows]) - expected
+            errors[:, is_held_out] = differences[:, is_held_out]
+
+        side_by_side(hold_out, range(n_groups))
+        return Normal.of(errors, ranges)
+
+    @cached_property
+    def most_empty(self) -> np.ndarray:
+        """For how many rows each sensor may give no reading before it counts as dead."""
+        order = np.argsort(self.sample.positions)
+        positions = np.r_[-1, self.sample.positions[order], self.sample.n_seen]
+        longest = np.zeros(len(self.layout.sensors), int)
+        for sensor in range(len(longest)):
+            read = np.flatnonzero(np.r_[True, ~np.isnan(self.sample.table[order, sensor]), True])
+            # The sample may skip rows, so only a stretch with an empty cell in it is a silence.
+            longest[sensor] = np.max(
+                np.diff(positions[read]) - 1, where=np.diff(read) > 1, initial=0
+            )
+        return longest_allowed(longest)
+
+
+def _chunks(n_rows: int, n_columns: int) -> Iterator[slice]:
+    return chunks(n_rows, max(64, n_columns // 8))
 
 
 def _leave_one_out_queries(scaling: Scaling, rows: Sample) -> Queries:

@@ -173,19 +173,20 @@ class RowTerms:
             np.log(np.sqrt(from_local_mean / n_present) + self.floor),
             np.log(np.sqrt(self.memory.far_neighbour_distances(queries) / n_present) + self.floor),
         ]
+        predicted = prediction.values + scores.conditional_means
         if self.links is None:
-            return Terms(np.column_stack(whole), [], depth, deviations)
+            return Terms(np.column_stack(whole), [], depth, deviations, predicted)
 
         pairs = zip(self.view_precisions, self.views, strict=True)
         by_view = np.column_stack(
             [p.score(residuals[:, view], row_weights).mahalanobis for p, view in pairs]
         )
-        filled = np.where(missing, prediction.values + scores.conditional_means, queries.values)
+        filled = np.where(missing, predicted, queries.values)
         link_errors = self.links.errors(filled, self.views, training_indices, self.link_row_weights)
         lacking = np.isnan(by_view)
         link_errors[lacking | (np.count_nonzero(~lacking, axis=1) < 2)[:, None]] = np.nan
         per_view = [np.log(by_view + self.floor), np.log(np.abs(link_errors) + self.link_floor)]
-        return Terms(np.column_stack(whole), per_view, depth, deviations)
+        return Terms(np.column_stack(whole), per_view, depth, deviations, predicted)
 
     def deviance(self, scaled: np.ndarray, modes: np.ndarray) -> np.ndarray:
         """Return -2 log of the nearest-neighbour density estimate at each row, up to a constant."""
@@ -205,13 +206,17 @@ class RowTerms:
         mixing = scipy.sparse.csr_array(entries, shape=(len(weights), len(self.memory.points)))
         return np.nansum((queries.values - mixing @ self.memory.points) ** 2, axis=1)
 
-    def expected(self, rows: Queries, suspects: np.ndarray) -> np.ndarray:
-        """Predict each scaled reading from the row's other readings, ignoring the `suspects`."""
-        queries = replace(
-            rows, values=np.where(suspects, np.nan, rows.values * self.column_weights)
-        )
-        values = Prediction.of(self.memory, queries).values
-        residuals = self.precision.score(queries.values - values).conditional_means
-        expected = (values + residuals) / self.column_weights
-        self.gaps.snap_to_states(expected)
-        return expected
+    def expected(self, rows: Queries, predicted: np.ndarray, suspects: np.ndarray) -> np.ndarray:
+        """Predict each scaled reading from the row's other readings, ignoring the `suspects`.
+
+        `predicted` is that of the rows' `Terms`, and serves for every row that has no suspect.
+        """
+        predicted = predicted.copy()
+        if len(again := np.flatnonzero(suspects.any(axis=1))):
+            values = np.where(suspects[again], np.nan, rows.values[again] * self.column_weights)
+            positions = None if rows.positions is None else rows.positions[again]
+            local = Prediction.of(self.memory, Queries(values, rows.modes[again], positions)).values
+            predicted[again] = local + self.precision.score(values - local).conditional_means
+        predicted /= self.column_weights
+        self.gaps.snap_to_states(predicted)
+        return predicted

@@ -2,27 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from commonspace.core.caching import Caching
 from commonspace.core.stored import Key
 from commonspace.core.threads import one_ahead, side_by_side
 from commonspace.detection.calibration import Rules, Tail
 from commonspace.detection.history import History
 from commonspace.detection.incidents.evidence import Cause, Evidence, Level
 from commonspace.detection.layout import HasLayout, Layout
+from commonspace.detection.normal import Normal
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.sample import Sample
 from commonspace.detection.series.channels import KINDS, Channel, heavy_tails, window_ends
 from commonspace.detection.series.expectation import Expectation
 from commonspace.detection.series.regression import Regression
 from commonspace.detection.series.signals import Signals
-from commonspace.detection.series.silence import Silence
 from commonspace.detection.series.stays import Stays
 from commonspace.detection.series.totals import Totals
 from commonspace.detection.series.windows import SHORT, Distances, add_coincidences, add_windows
+from commonspace.detection.silence import Silence
 from commonspace.detection.timing import Pace
 from commonspace.detection.verdict import Verdict
 
@@ -36,10 +39,9 @@ class Findings:
     """What the model makes of some consecutive rows."""
 
     verdict: Verdict
-    evidence: Evidence
+    evidence: Evidence  # Its expected values are NaN unless they were asked for.
     distances: list[Distances]
     certain: np.ndarray  # (columns, rows) above 1 for the cells that are gross or silent, else 0
-    expected: np.ndarray  # (rows, sensors) NaN unless they were asked for
 
 
 def in_order(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +86,7 @@ def _looks_faulty(strangeness: np.ndarray, tail: Tail) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class SeriesModel(HasLayout):
+class SeriesModel(HasLayout, Caching):
     layout: Annotated[Layout, Key("layout")]
     n_columns: Annotated[int, Key("n_columns")]  # of X
     # Blocks of the training table, with `Pace.elapsed` as a last column.
@@ -210,9 +212,7 @@ class SeriesModel(HasLayout):
 
         suspects = np.fmax(np.abs(scaled), 0).argmax(axis=0)
         expected = np.full(readings.T.shape, np.nan)
-        evidence = Evidence.blank(
-            table.shape[1], suspects, lambda rows: (readings.T[rows], expected[rows])
-        )
+        evidence = Evidence.blank(table.shape[1], suspects, readings.T, expected)
         strengths = add_windows(evidence, distances, self.threshold, history)
         add_coincidences(evidence, distances)
         is_above = values > self.ranges.high[:, None]
@@ -232,11 +232,36 @@ class SeriesModel(HasLayout):
             is_off = evidence.levels[:n_sensors] > Level.CALM
             strongest = evidence.strengths[:n_sensors].max(axis=0).clip(1)
             is_suspect = is_gross | (evidence.strengths[:n_sensors] >= strongest)
-            implied = self.expectation(scaled, is_suspect, is_off, history)
-            usual = self.ranges.clipped(self.signals.scaling.inverse(implied.T, modes))
+            usual = self._expected(scaled, modes, is_suspect, is_off, history)
             expected[:] = self.totals.restored(usual.T, readings, elapsed, is_off, history).T
         history.n_rows += len(table)
-        return Findings(verdict, evidence, distances, certain, expected)
+        return Findings(verdict, evidence, distances, certain)
+
+    def _expected(
+        self,
+        scaled: np.ndarray,
+        modes: np.ndarray,
+        is_suspect: np.ndarray,
+        is_off: np.ndarray,
+        history: History,
+    ) -> np.ndarray:
+        """(rows, sensors), with an increment in place of each running total."""
+        implied = self.expectation(scaled, is_suspect, is_off, history)
+        return self.ranges.clipped(self.signals.scaling.inverse(implied.T, modes))
+
+    @cached_property
+    def normal(self) -> Normal:
+        table, elapsed = in_order(self.sample)
+        readings, codes = np.hsplit(table, [len(self.layout.sensors)])
+        values = self.ranges.without_fill_values(self.totals(readings.T, elapsed, History()).T)
+        scaled, modes = self.signals.scaled(values.T, codes, History())
+        no_cell = np.zeros(scaled.shape, bool)
+        errors = values - self._expected(scaled, modes, no_cell, no_cell, History())
+        normal = Normal.of(errors, self.ranges, self.sample)
+        # A total's range is that of its increments, and its error grows with the time that passed.
+        totals = self.totals.sensors
+        normal.low[totals], normal.high[totals], normal.limits[totals] = np.nan, np.nan, np.inf
+        return normal
 
     def _distances(
         self, scaled: np.ndarray, residuals: np.ndarray, ages: np.ndarray, history: History

@@ -194,6 +194,7 @@ def _from_format_3(document: Document, members: Members) -> tuple[Document, Memb
         model = fitted["fields"]["model"]["fields"]
         if "evidence" not in model:  # That of an earlier format has none, and needs none.
             model["ranges"] = None
+            model["burst"] = 1.0 + model["terms"]["fields"]["memory"]["fields"]["reach"]
     if fitted and document["estimator"] == "Monitor":
         fields = fitted["fields"]
         model, series = fields.pop("model")["fields"], fields.pop("series")["fields"]

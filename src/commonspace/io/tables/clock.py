@@ -17,6 +17,7 @@ from commonspace.io.tables.times import (
     TIME_OF_DAY,
     dates_and_times,
     times_of_day,
+    utc_offsets,
 )
 
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
@@ -48,6 +49,31 @@ class Clock:
         seconds = times.dt.total_seconds() if times.dtype.kind == "m" else times
         return pd.DatetimeIndex((seconds.to_numpy() * 1e6).round().astype("datetime64[us]"))
 
+    @property
+    def is_unitless(self) -> bool:
+        """Whether the times are plain numbers, which are taken as seconds."""
+        return bool(self.times.dtype.kind not in "mM")
+
+    @property
+    def index(self) -> pd.DatetimeIndex | pd.TimedeltaIndex:
+        """The `instants` for a frame: durations as such, and in UTC if the file tells its zone."""
+        index = self.instants.rename(" ".join(self.columns))
+        if self.times.dtype.kind != "M":
+            return index - pd.Timestamp(0).as_unit("us")
+        return index.tz_localize("UTC") if self._has_zone else index
+
+    @property
+    def _has_zone(self) -> bool:
+        first = self.text.iloc[[self.times.notna().argmax()]]
+        return self.times.dtype.kind == "M" and bool(utc_offsets(first).notna().all())
+
+    @property
+    def utc_offsets(self) -> np.ndarray | None:
+        """How many minutes each row's time, as typed, is ahead of UTC, if the file tells."""
+        if not self._has_zone:
+            return None
+        return np.asarray(utc_offsets(self.text).ffill().bfill(), np.int16)
+
 
 def _mostly(sheet: Sheet, name: str, pattern: str) -> bool:
     if not sheet.is_text(name):
@@ -68,7 +94,7 @@ def _candidates(sheet: Sheet, carried: Sequence[str]) -> Iterator[tuple[str, ...
     stamps = [
         name
         for name in carried
-        if sheet.column(name).dtype.kind == "M" or _mostly(sheet, name, DATE_AND_TIME)
+        if sheet.column(name).dtype.kind in "mM" or _mostly(sheet, name, DATE_AND_TIME)
     ]
     stamps = [name for name in stamps if not sheet.is_numeric(name) or names.mentions_time(name)]
     dates = [name for name in stamps if _has_only_dates(sheet, name)]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute
 
 from commonspace.core.errors import InputError
 
@@ -12,6 +13,10 @@ DATE = (
 TIME_OF_DAY = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 _ZONE = r"(?: ?(?:Z|UTC|GMT))?(?: ?[-+]\d\d(?::?\d\d)?)?"
 DATE_AND_TIME = rf"(?P<date>{DATE})(?:[T_, ]+(?P<time>(?:{TIME_OF_DAY}|\d{{1,6}}){_ZONE}))?"
+_ZONE_AFTER_TIME = (
+    r"[T_, ]\d[\d:.,]*(?: ?[AaPp][Mm])? ?(?P<zone>Z|UTC|GMT|(?:UTC|GMT)? ?[-+]\d\d(?::?\d\d)?)\s*$"
+)
+_UNIX_TIME = r"\s*(?:\d{9,}(?:[.,]\d*)?|\d[.,]\d+[Ee]\+?\d+)\s*"
 
 _UNAMBIGUOUS = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
@@ -44,13 +49,26 @@ def times_of_day(text: pd.Series) -> pd.Series | None:
     return pd.Series(np.unwrap(times / _DAY, period=1).round(11) * _DAY, text.index)
 
 
+def _minutes_ahead(zone: str) -> int:
+    digits = "".join(filter(str.isdigit, zone)).ljust(4, "0")
+    return (60 * int(digits[:2]) + int(digits[2:])) * (-1 if "-" in zone else 1)
+
+
+def utc_offsets(text: pd.Series) -> pd.Series:
+    """The minutes by which each time is ahead of UTC: 0 for Unix times, NaN if it does not say."""
+    found = pyarrow.compute.extract_regex(pyarrow.array(text), _ZONE_AFTER_TIME)
+    zones = pyarrow.compute.struct_field(found, "zone").to_pandas().astype("category")
+    minutes = zones.map(_minutes_ahead, na_action="ignore").astype(float).set_axis(text.index)
+    return minutes.mask(text.str.fullmatch(_UNIX_TIME), 0)
+
+
 def _unevenness(times: pd.Series) -> float:
     steps = np.diff(np.unique(times)) / np.timedelta64(1, "s")
     return float(np.abs(steps - np.median(steps)).sum()) if len(steps) else 0.0
 
 
 def _choose(day_first: pd.Series, month_first: pd.Series, example: str, where: str) -> pd.Series:
-    """The reading with the more even steps. A tie matters only if the rows' order differs."""
+    """Whichever gives the more even steps. A tie matters only if the rows' order differs."""
     by_day, by_month = _unevenness(day_first), _unevenness(month_first)
     if by_day == by_month and not day_first.rank().equals(month_first.rank()):
         raise InputError(

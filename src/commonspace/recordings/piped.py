@@ -1,0 +1,87 @@
+"""Rows that arrive on standard input, a few at a time."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from io import BufferedIOBase
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from commonspace.core.errors import InputError
+from commonspace.detection.monitor import Monitor
+from commonspace.detection.review import Review
+from commonspace.detection.timing import seconds_of
+from commonspace.io.tables.piped import sheets_of
+from commonspace.recordings.reader import Reader
+from commonspace.recordings.recording import Recording
+from commonspace.recordings.scores import beside, scores_of
+
+_LEAST_FALLS = 3  # Fewer steps back in time may be a late row, or a clock that was set.
+
+
+def arrivals(reader: Reader) -> Iterator[Recording]:
+    """Ctrl-C and a request to terminate both end the input, so that the summary is still given."""
+    stream, is_stopped = cast(BufferedIOBase, sys.stdin.buffer), False
+    is_waiting = True
+
+    def stop(*_: object) -> None:
+        nonlocal is_stopped
+        is_stopped = True
+        if is_waiting:  # Otherwise the rows in hand are finished first.
+            raise KeyboardInterrupt
+
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with suppress(KeyboardInterrupt):
+            for sheet, n_known in sheets_of(stream, reader.options.encoding, reader.first_column):
+                is_waiting = False
+                yield reader.recording(sheet).rows(slice(n_known, None))
+                is_waiting = True
+                if is_stopped:
+                    return
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _oldest_first(parts: Iterable[Recording]) -> Iterator[Recording]:
+    """Refuse rows that come newest first, since a pipe cannot be turned round as a file can."""
+    previous, n_rises, n_falls = np.nan, 0, 0
+    for part in parts:
+        if (seconds := seconds_of(part.frame)) is not None:
+            steps, previous = np.diff(seconds, prepend=previous), seconds[-1]
+            n_rises += int(np.count_nonzero(steps > 0))
+            n_falls += int(np.count_nonzero(steps < 0))
+        if n_falls >= _LEAST_FALLS and n_falls > n_rises:
+            raise InputError(
+                "The rows on standard input go back in time, but a Monitor judges each row by "
+                "those before it. Send the oldest row first, or give the file by its name."
+            )
+        yield part
+
+
+def review_arrivals(
+    reader: Reader, labels: str | None, write: Callable[[pd.DataFrame], None] | None
+) -> tuple[Review, list[np.ndarray]]:
+    """Score the rows as they come, and `write` their scores at once.
+
+    Returns the review of them all and, if there are `labels`, which rows these mark as faulty.
+    """
+    detector, parts = reader.model, arrivals(reader)
+    stream, faults, notes = detector.stream(), [], None
+    for part in _oldest_first(parts) if isinstance(detector, Monitor) else parts:
+        assessed = stream.assess(part.frame, part.as_typed)
+        if labels:
+            faults.append(part.faults(labels))
+        if write:
+            write(beside(part.carried, scores_of(assessed, part.table, detector.views_)))
+        notes = notes or part.notes
+    if notes is None:  # The input was ended before its first row.
+        raise KeyboardInterrupt
+    review = stream.review()
+    summary = replace(review.summary, notes=[*notes, *review.summary.notes])
+    return replace(review, summary=summary), [np.concatenate(faults)] if labels else []

@@ -1,0 +1,110 @@
+"""Finding a fitted model's columns in new files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from commonspace.core.errors import InputError
+from commonspace.io.tables.formats import Options
+from commonspace.io.tables.selection import Selection, measurements_of
+from commonspace.io.tables.sheet import Sheet, listed
+from commonspace.recordings.alignment import recording_of_views
+from commonspace.recordings.files import Paths, files_of, read, view_files
+from commonspace.recordings.frames import scoring_frame
+from commonspace.recordings.matching import match_files
+from commonspace.recordings.recording import Recording
+
+
+@dataclass(frozen=True)
+class Reader:
+    model: Any  # a fitted estimator of ours
+    options: Options
+
+    @property
+    def _has_names(self) -> bool:
+        return hasattr(self.model, "feature_names_in_")
+
+    def _matched_by_order(self, sheet: Sheet) -> Sheet:
+        """Where the model or the file has no names for its columns, their order must tell."""
+        if self._has_names and not all(map(str.isdigit, sheet.names)):
+            return sheet
+        measurements = measurements_of(sheet, (), self.options)
+        if self._has_names:
+            names = list(self.model.feature_names_in_)
+            if sheet.has(names[0]) or len(measurements) != len(names):
+                return sheet
+            cells = sheet.cells.rename(columns=dict(zip(measurements, names, strict=True)))
+            sheet = replace(sheet, cells=cells)
+        elif len(measurements) == self.model.n_features_in_:
+            self.model.feature_names_in_ = np.array(measurements, object)
+        else:
+            raise InputError(
+                f"The model was fitted on {self.model.n_features_in_} columns without names, but "
+                f"{sheet.path} has {len(measurements)} of measurements: {listed(measurements, 10)}."
+            )
+        note = f"{sheet.path}: its measurements are taken as the model's columns, in their order."
+        return replace(sheet, notes=(*sheet.notes, note))
+
+    @cached_property
+    def views(self) -> dict[str, list[str]]:
+        """The names of each view's columns."""
+        if not self._has_names:
+            raise InputError("The model was fitted on columns without names, so it needs one file.")
+        views, names = self.model.views_, self.model.feature_names_in_
+        pairs = zip(views.names, views.columns, strict=True)
+        return {str(view): list(names[positions]) for view, positions in pairs}
+
+    @property
+    def first_column(self) -> str:
+        return next(iter(self.views.values()))[0]
+
+    @property
+    def _is_from_view_files(self) -> bool:
+        """A model that was fitted on one file for each view has columns named "view/column"."""
+        views = self.views.items()
+        return all(name.startswith(f"{view}/") for view, names in views for name in names)
+
+    def recordings(self, paths: Paths) -> list[Recording]:
+        """Files that each hold all of the model's columns are recordings, and others are views."""
+        if isinstance(paths, Mapping):
+            return [self._of_views(paths, {})]
+        files = files_of(paths)
+        first = self._matched_by_order(read(files[0], self.options))
+        has_all = all(first.has(name) for names in self.views.values() for name in names)
+        could_be_views = len(files) == len(self.views) > 1 and files == list(paths)
+        if has_all or not (self._is_from_view_files or could_be_views):
+            others = (self._matched_by_order(read(file, self.options)) for file in files[1:])
+            return [self.recording(first), *map(self.recording, others)]
+        already_read = {files[0]: first}
+        if len(self.views) == 1:
+            return [self._of_views(dict.fromkeys(self.views, file), already_read) for file in files]
+        named = view_files(files)
+        if len(files) == len(self.views) and set(named) != set(self.views):
+            named = match_files(files, list(self.views))
+        return [self._of_views(named, already_read)]
+
+    def recording(self, sheet: Sheet) -> Recording:
+        """From a sheet that holds every view."""
+        selection = Selection(dict.fromkeys(self.views, sheet), self.views, self.options)
+        return self._complete(Recording.of(selection, partial(scoring_frame, model=self.model)))
+
+    def _of_views(self, paths: Mapping[str, Path], already_read: dict[Path, Sheet]) -> Recording:
+        views = self.views
+        if set(paths) != set(views):
+            raise InputError(
+                f"The model needs a file for each view, in this order: {', '.join(views)}."
+            )
+        if self._is_from_view_files:
+            views = {v: [name.removeprefix(f"{v}/") for name in views[v]] for v in views}
+        sheets = {v: already_read.get(paths[v]) or read(paths[v], self.options) for v in views}
+        make_frame = partial(scoring_frame, model=self.model)
+        return self._complete(recording_of_views(sheets, views, self.options, make_frame))
+
+    def _complete(self, recording: Recording) -> Recording:
+        """With the model's columns in its order. Those that are in no view are empty."""
+        table = recording.table.loc[:, ~recording.table.columns.duplicated()]
+        return replace(recording, table=table.reindex(columns=self.model.feature_names_in_))

@@ -1,0 +1,71 @@
+"""The normal rows of some recordings, and the kind of model that suits them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from commonspace.core.errors import InputError
+from commonspace.detection.detector import Detector
+from commonspace.detection.monitor import KEPT_ROWS, MOST_SENSORS, Monitor
+from commonspace.detection.order import shows_order
+from commonspace.io.tables.faults import fault_column
+from commonspace.io.tables.sheet import listed
+from commonspace.recordings.recording import Recording, joined_tables
+
+
+@dataclass(frozen=True)
+class Training:
+    recordings: list[Recording]  # without the rows that were left out
+    table: pd.DataFrame  # all of their rows, indexed by time if they all have times
+    stretches: np.ndarray  # a number for each row, which changes wherever the series breaks
+    notes: list[str]  # on the rows that were left out
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording], labels: str | None, keep_faults: bool) -> Self:
+        """Leave out the rows that are marked as faulty, and those with no measurement."""
+        kept, breaks, notes = [], [], []
+        n_marked: Counter[str] = Counter()
+        for recording in recordings:
+            is_faulty = np.zeros(len(recording.table), bool)
+            if not keep_faults and (column := labels or fault_column(recording.carried)):
+                is_faulty = recording.faults(column)
+                n_marked[column] += int(is_faulty.sum())
+            rows = np.flatnonzero(~is_faulty & recording.table.notna().any(axis=1).to_numpy())
+            if n_empty := len(is_faulty) - len(rows) - int(is_faulty.sum()):
+                notes.append(f"{recording.source}: skipped {n_empty:,} row(s) with no measurement.")
+            if len(rows):
+                kept.append(recording if len(rows) == len(is_faulty) else recording.rows(rows))
+                breaks.append(np.diff(np.cumsum(is_faulty)[rows], prepend=-1) > 0)
+        notes += [
+            f"Left out {count:,} row(s) that {column!r} marks as faulty. --keep-faults keeps them."
+            for column, count in n_marked.items()
+            if count
+        ]
+        if not kept:
+            raise InputError(f"No normal row has a measurement. {' '.join(notes[-1:])}")
+        table = joined_tables([recording.table for recording in kept])
+        times = [recording.clock.instants for recording in kept if recording.clock]
+        if len(times) == len(kept):
+            table = table.set_axis(times[0].append(times[1:]))
+        return cls(kept, table, np.cumsum(np.concatenate(breaks)), notes)
+
+    @property
+    def source(self) -> str:
+        names = [recording.source for recording in self.recordings]
+        return names[0] if len(names) == 1 else f"{len(names)} recordings ({listed(names, 3)})"
+
+    def suitable_kind(self) -> tuple[type[Detector], str]:
+        """The kind of model that suits the rows, and the reason."""
+        sensors = self.table.select_dtypes("number")
+        if not isinstance(sensors.index, pd.DatetimeIndex):
+            return Detector, "the rows have no times"
+        if sensors.shape[1] > MOST_SENSORS:
+            return Detector, f"there are over {MOST_SENSORS:,} sensors"
+        opening = sensors.iloc[:KEPT_ROWS]
+        if len(opening) < 2 or not shows_order(np.asarray(opening - opening.median())):
+            return Detector, "the rows have times, but do not resemble those before them"
+        return Monitor, "the rows have times, and resemble those before them"
