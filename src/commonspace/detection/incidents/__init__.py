@@ -1,1 +1,1 @@
-"""From evidence against each sensor to incidents, and how those compare with known faults."""
+"""Group the evidence against each sensor into incidents, and compare those with known faults."""

@@ -1,4 +1,8 @@
-"""Episodes, in which one track is off, and the incidents that they make up."""
+"""Episodes and incidents.
+
+An episode is a stretch of rows in which one track shows a fault. An incident is the group of
+episodes that are put down to one fault.
+"""
 
 import math
 from collections import Counter
@@ -7,12 +11,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from commonspace.detection.incidents.evidence import ABSURD_STRENGTH, MACHINE, Cause, Evidence
+from commonspace.detection.incidents.evidence import (
+    ABSURD_STRENGTH,
+    MACHINE,
+    STRIDES_PER_WINDOW,
+    Cause,
+    Evidence,
+)
 
-CHANCE = 0.01  # of an incident in a normal recording as long as the training data
+# The nominal chance of a false incident in a normal recording as long as the training data.
+CHANCE = 0.01
 _LONGEST_SPIKE = 4  # rows
 _SHORTEST_DRIFT = 64  # rows
-_FLICKER = 16  # rows, for which a window may lose sight of a fault that goes on
+_FLICKER = 16  # rows, for which the evidence may pause while a fault goes on
 
 
 @dataclass
@@ -32,6 +43,7 @@ class Departures:
     def add(
         self, times: np.ndarray, weights: np.ndarray, readings: np.ndarray, expected: np.ndarray
     ) -> None:
+        """Update the statistics with more rows. `times` counts rows since the episode began."""
         departures = np.nan_to_num(readings - expected).clip(-1e100, 1e100)
         worst = np.abs(departures).argmax()
         if abs(departures[worst]) > self.largest:
@@ -59,31 +71,31 @@ class Departures:
         return bool(4 * self.moments[0, 2] ** 2 >= self.weight * self.moments[2, 2])
 
     def swings(self) -> bool:
-        """Whether it went at least a third as far in one direction as in the other."""
+        """Whether the departure went at least a third as far one way as it went the other."""
         return 0 < self.largest <= 3 * min(self.below, self.above)
 
     def grows_steadily(self) -> bool:
         """Whether the departure grew with time, and a straight line explains most of it."""
         means = self.moments[0] / self.weight
-        (_, _, _), (_, time, both), (_, _, departure) = self.moments / self.weight - np.outer(
-            means, means
-        )
-        return bool(both * means[2] > 0 and 2 * both**2 > time * departure)
+        covariances = self.moments / self.weight - np.outer(means, means)
+        _, (_, time_variance, covariance), (_, _, departure_variance) = covariances
+        is_growing = covariance * means[2] > 0
+        return bool(is_growing and 2 * covariance**2 > time_variance * departure_variance)
 
 
 @dataclass(eq=False)
 class Episode:
-    """Rows are counted from the first that the finder saw."""
+    """A stretch in which one track shows a fault. Rows count from the first that the finder saw."""
 
     track: int
-    start: int
-    began: int  # the row whose evidence began it
+    start: int  # the estimated first row of the fault
+    began: int  # the row whose evidence began the episode, which may be later
     cause: Cause
     is_gross: bool = False
-    is_absurd: bool = False
+    is_absurd: bool = False  # It has a reading so far out that it is likely a fill value.
     is_weak_alert: bool = False  # It raised an incident, and has stayed near the threshold.
-    is_repeat: bool = False
-    last_leap: int = -1
+    is_repeat: bool = False  # It was added to an earlier incident, and raised no alert.
+    last_leap: int = -1  # the last row with evidence of `Level.LEAP`
     last_faulty: int = -1  # the last row that the evidence shows to be faulty
     last_off: int = -1  # the last row with evidence, which long windows give for a while longer
     current_until: int = -1  # Up to this row, the fault counts as still going on.
@@ -99,18 +111,21 @@ class Episode:
         return self.cause in (Cause.FROZEN, Cause.DEAD)
 
     def prolong(self, row: int, faulty_row: int, length: int) -> None:
-        """Take in that a window of `length` rows, which ends at `row`, shows the fault."""
+        """Extend the episode with the evidence at `row`, from a window of `length` rows.
+
+        `faulty_row` is the last row that this evidence shows to be faulty.
+        """
         self.last_off = row
         if faulty_row >= self.last_faulty:
             self.last_faulty = faulty_row
-            self.current_until = row if length == 1 else row + max(length // 8, _FLICKER)
+            grace_rows = max(length // STRIDES_PER_WINDOW, _FLICKER)
+            self.current_until = row if length == 1 else row + grace_rows
 
     def describe(self, evidence: Evidence, rows: np.ndarray, offset: int) -> None:
-        """Take in the readings at some positions of a chunk that starts at the row `offset`."""
+        """Update the peak and the departures from `rows` of a chunk that starts at row `offset`."""
         self.peak = max(self.peak, float(evidence.strengths[self.track, rows].max()))
-        if (
-            self.track == MACHINE
-        ):  # A fill value has its own incident, and says nothing of this one.
+        if self.track == MACHINE:
+            # Skip fill values. They raise a separate incident, and would distort this one.
             is_absurd = evidence.strengths[evidence.suspects[rows], rows] >= ABSURD_STRENGTH
             is_absurd &= evidence.causes[evidence.suspects[rows], rows] == Cause.GROSS
             rows = rows[~is_absurd | (rows + offset == self.began)]
@@ -130,7 +145,7 @@ class Episode:
 
 @dataclass(frozen=True)
 class Description:
-    """An incident as it stands. Columns are those of the model's table, and rows are positions."""
+    """A snapshot of an incident. Columns are those of the model's table, and rows are positions."""
 
     start: int
     end: int
@@ -152,6 +167,8 @@ class Description:
 
 @dataclass(eq=False)
 class Incident:
+    """The episodes that are put down to one fault. Its alert came at the row `raised`."""
+
     raised: int
     last_joined: int  # the last row at which a further track joined
     episodes: list[Episode]
@@ -161,9 +178,9 @@ class Incident:
         return min(episode.start for episode in self.episodes)
 
     def _columns(self) -> list[int]:
-        """The most to blame first: those that were gross or silent, and then by weight.
+        """Return the columns in order of blame: gross or silent ones first, and then by weight.
 
-        The machine's track names only its main suspect, and only if no sensor has an episode.
+        The machine's track is used only if no sensor has an episode. It then names one column.
         """
         episodes = [episode for episode in self.episodes if episode.track != MACHINE]
         weights: dict[int, float] = {}
@@ -175,6 +192,7 @@ class Incident:
         return columns if episodes else columns[:1]
 
     def _departure(self, column: int) -> float:
+        """Return the column's largest root mean square departure, or infinity if surely faulty."""
         episodes = [episode for episode in self.episodes if episode.track == column]
         if any(episode.is_gross or episode.cause >= Cause.STAY for episode in episodes):
             return math.inf
@@ -183,15 +201,18 @@ class Incident:
     def _kind(
         self, episode: Episode, departures: Departures, silences: Mapping[Cause, np.ndarray]
     ) -> str:
+        """Classify the fault as outage, frozen, dead, spike, pattern, drift or deviation."""
         n_rows = episode.end - episode.start + 1
         if episode.is_silent:
             silent = {other.track for other in self.episodes if other.cause == episode.cause}
-            # A sensor that is often still for this long cannot show that it is frozen.
+            # An outage silences at least two sensors, and as many as could be found silent in this
+            # time. A sensor that is often still for this long is not expected among them.
             is_outage = len(silent) >= max(2, np.sum(silences[episode.cause] + 1 < n_rows))
             return "outage" if is_outage else episode.cause.name.lower()
         if n_rows <= _LONGEST_SPIKE and episode.start == episode.began and departures.largest:
             return "spike"
-        # The rows around a gross reading are on both sides of their expected values, too.
+        # The rows around a gross reading scatter to both sides of their expected values. So a gross
+        # episode is a pattern only if it also swings far in both directions.
         if not departures.is_one_sided() and (not episode.is_gross or departures.swings()):
             return "pattern"
         if n_rows >= _SHORTEST_DRIFT and departures.grows_steadily():
@@ -199,7 +220,7 @@ class Incident:
         return "deviation"
 
     def description(self, last_row: int, silences: Mapping[Cause, np.ndarray]) -> Description:
-        """`silences` are those of the `Finder`."""
+        """Describe the incident as of `last_row`. `silences` is as in `Finder`."""
         column, *others = self._columns()
         leading = [episode for episode in self.episodes if episode.track == column]
         leading = leading or [episode for episode in self.episodes if episode.track == MACHINE]
@@ -211,7 +232,8 @@ class Incident:
         peak = max(episode.peak for episode in leading)
         is_certain = any(episode.is_gross or episode.is_silent for episode in leading)
         is_ongoing = any(episode.current_until >= last_row for episode in leading)
-        # The others may trail by a few rows, and only prolong the incident if they last longer.
+        # Other tracks may lag by a few rows, so they prolong the incident only if they end well
+        # after the leading track.
         end = max(episode.end for episode in leading)
         end = max([end, *(other.end for other in self.episodes if other.end > end + _FLICKER)])
         return Description(

@@ -1,6 +1,7 @@
-"""What a model hands to the incident finder for some consecutive rows.
+"""The evidence of faults that a model passes to the incident finder, for one chunk of rows.
 
-There is one track for each column of the model's table, and a last one for the machine as a whole.
+Evidence is kept by track. There is one track for each column of the model's table, and a last one
+for the machine as a whole.
 """
 
 import math
@@ -13,19 +14,31 @@ import numpy as np
 from commonspace.detection.history import History
 
 MACHINE = -1
-FADING = 0.0007
-"""The share by which the memory of a distance shrinks with each row. It halves in 1,000 rows."""
+"""The index of the machine's track."""
 
-_FURTHER = 1.3  # times as far out as recent readings, for a gross one to be new
-_LEAP_ROWS, _LEAP_WIDTHS = 4, 0.25  # A leap doubles the excess within these, and adds these.
+STRIDES_PER_WINDOW = 8
+"""Windows of one length end `length // STRIDES_PER_WINDOW` rows apart, or at every row if short."""
+
+FADING = 0.0007
+"""The share by which a remembered distance decays with each row. It halves in 1,000 rows."""
+
+# A gross reading is new if its excess over the range is this many times the recent excess.
+_FURTHER = 1.3
+# A leap is an excess above twice the recent one plus _LEAP_WIDTHS widths of the range. The recent
+# excess leaves out the last _LEAP_ROWS rows.
+_LEAP_ROWS, _LEAP_WIDTHS = 4, 0.25
 _LEAST_GROSS_STRENGTH = 3.0
 _MOST_GROSS_STRENGTH = 9.0
-_ABSURD = 30.0  # widths. Such a reading, like a fill value, excuses no lesser fault after it.
+# A reading this many widths outside the range is likely a fill value. It is left out of the recent
+# excess that smaller ones are compared with, so that a real fault after it still counts as new.
+_ABSURD = 30.0
 ABSURD_STRENGTH = _LEAST_GROSS_STRENGTH + math.log10(_ABSURD)
 
 
 class Level(IntEnum):
-    CALM = 0
+    """How strong and how new a cell's evidence is. This decides what the finder does with it."""
+
+    CALM = 0  # no evidence
     OFF = 1  # enough to prolong an episode
     STRONG = 2  # enough to begin one, which may be a repeat
     NEW = 3  # stronger than the track's recent rows explain
@@ -34,17 +47,19 @@ class Level(IntEnum):
 
 
 class Cause(IntEnum):
-    MODEL = 0
-    RESIDUAL = 1  # alone, which another sensor's fault can disturb
-    STAY = 2
-    GROSS = 3
-    FROZEN = 4
-    DEAD = 5
+    """The test that a cell's evidence comes from. The order matters, as causes are compared."""
+
+    MODEL = 0  # the distances of windows, or the p-values of rows
+    RESIDUAL = 1  # the residual alone, which another sensor's fault can also disturb
+    STAY = 2  # a long stay just outside the training range
+    GROSS = 3  # a reading outside the training range by more than its width
+    FROZEN = 4  # one value, repeated for too long
+    DEAD = 5  # no value for too long
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The arrays have the shape (tracks, rows)."""
+    """The evidence for each track and row. Arrays have the shape (tracks, rows) unless noted."""
 
     levels: np.ndarray
     causes: np.ndarray
@@ -61,6 +76,7 @@ class Evidence:
     def blank(
         cls, n_columns: int, suspects: np.ndarray, readings: np.ndarray, expected: np.ndarray
     ) -> Self:
+        """Return an `Evidence` in which every cell is calm, to be filled in place."""
         shape = n_columns + 1, len(suspects)
         levels, causes = np.zeros((2, *shape), np.int8)
         strengths, weights = np.zeros((2, *shape), np.float32)
@@ -69,7 +85,7 @@ class Evidence:
         return cls(*tracks, suspects, readings, expected)
 
     def add_lasting(self, cause: Cause, durations: np.ndarray) -> None:
-        """Add faults that have lasted for so many rows up to each cell, or else 0."""
+        """Add lasting faults. `durations` has each cell's faulty rows so far, or 0 for no fault."""
         if durations.any():
             cells = np.nonzero(durations)
             level = Level.NEW if cause is Cause.DEAD else Level.STRONG

@@ -1,8 +1,8 @@
-"""The incident finder. It takes evidence as it comes, and finds the same in chunks of any size.
+"""Find incidents in a stream of evidence. The result does not depend on the size of the chunks.
 
-Each track has episodes of its own, so one fault cannot hide another. An episode with new evidence
-raises an incident, or joins one that began with it. An episode that only repeats what its track
-showed lately is added to that earlier incident.
+Each track has separate episodes, so that one fault cannot hide another. An episode with new
+evidence raises an incident, or joins one that began at about the same time. An episode that only
+repeats what its track showed recently is added to that earlier incident, and raises no alert.
 """
 
 from collections import Counter, defaultdict
@@ -15,6 +15,7 @@ from commonspace.detection.incidents.episodes import Description, Episode, Incid
 from commonspace.detection.incidents.evidence import (
     ABSURD_STRENGTH,
     MACHINE,
+    STRIDES_PER_WINDOW,
     Cause,
     Evidence,
     Level,
@@ -23,12 +24,15 @@ from commonspace.detection.incidents.evidence import (
 REACH = 50_000
 """An incident starts at most this many rows before its first evidence."""
 
-_JOINED = 64  # rows. A shorter pause ends no episode, and tracks that alert this close go together.
-_AT_ONCE = 16  # rows. Sudden evidence that comes later than this is a fault of its own.
-_LASTING = 256  # rows, from which on an episode is no longer brief
-_REMEMBERED = 5000  # rows, for which an episode can be a repeat
-# A track that has raised so many incidents that stayed under this strength has a habit.
-# Its further weak episodes are repeats, for as long as they come within so many rows.
+# A pause of up to this many rows does not end an episode. Tracks that alert within this many rows
+# of each other share an incident.
+_JOINED = 64
+# Sudden evidence that comes more than this many rows after an alert is a separate fault.
+_AT_ONCE = 16
+_LASTING = 256  # rows. An episode this long counts as lasting, and a shorter one as brief.
+_REMEMBERED = 5000  # rows after an episode, within which the next one can be a repeat
+# A track is prone to weak alerts once it has raised _HABIT incidents whose strength stayed under
+# _CLEAR. Its further weak episodes count as repeats if they come within _HABIT_REMEMBERED rows.
 _HABIT, _CLEAR, _HABIT_REMEMBERED = 2, 2.0, 25_000
 
 
@@ -40,22 +44,26 @@ class Run(NamedTuple):
     track: int
     level: int
     cause: int
-    length: int
-    is_clear: bool
-    is_absurd: bool
+    length: int  # of the window that shows the fault
+    is_clear: bool  # Its strength is at least _CLEAR.
+    is_absurd: bool  # Its strength is at least ABSURD_STRENGTH.
     start: int  # of the fault, by the first row's evidence
     first_faulty: int  # the row that the first row's evidence shows to be faulty
-    last_faulty: int  # and the last row's
+    last_faulty: int  # the row that the last row's evidence shows to be faulty
 
     def carries_on(self, other: "Run") -> bool:
-        """Whether this is the rest of the other run, which the end of a chunk has cut."""
+        """Whether this run continues the other one, which was cut by the end of a chunk."""
         same = "track", "level", "cause", "length", "is_clear", "is_absurd"
         is_alike = all(getattr(self, name) == getattr(other, name) for name in same)
         return is_alike and self.first == other.last + 1
 
 
 def _runs(evidence: Evidence, offset: int) -> Iterator[Run]:
-    """In the order of their first rows and, within a row, with the strongest sensor first."""
+    """Split the evidence of a chunk that starts at the row `offset` into runs.
+
+    Runs are ordered by their first rows. Within a row, the strongest sensor comes first and the
+    machine last.
+    """
     cells = tracks, rows = np.nonzero(evidence.levels)
     tracks = np.where(tracks == len(evidence.levels) - 1, MACHINE, tracks)
     kinds = [tracks, evidence.levels[cells], evidence.causes[cells], evidence.lengths[cells]]
@@ -76,10 +84,13 @@ def _runs(evidence: Evidence, offset: int) -> Iterator[Run]:
 
 
 class Finder:
-    """Every decision rests on a run's first row, so it does not matter where a chunk cuts a run."""
+    """Groups evidence into episodes and incidents, one chunk at a time.
+
+    Every decision depends only on a run's first row, so it does not matter where a chunk ends.
+    """
 
     def __init__(self, silences: Mapping[Cause, np.ndarray]) -> None:
-        """`silences` has the rows after which each sensor counts as frozen, and as dead."""
+        """`silences` gives the number of rows after which each sensor is frozen, or dead."""
         self.n_rows, self._silences = 0, silences
         self._n_weak: Counter[int] = Counter()  # each track's alerts that never became clear
         self._incidents: list[Incident] = []
@@ -88,29 +99,32 @@ class Finder:
         self._runs: dict[int, tuple[Run, Episode | None, int]] = {}
 
     def add(self, evidence: Evidence) -> None:
+        """Add the evidence for the next chunk of rows."""
         taken: dict[Episode, list[np.ndarray]] = defaultdict(list)
         if evidence.levels.any():
             for run in _runs(evidence, self.n_rows):
-                if episode := self._take(run):
+                if episode := self._add_run(run):
                     taken[episode].append(np.arange(run.first, run.last + 1) - self.n_rows)
         for episode, rows in taken.items():
             episode.describe(evidence, np.concatenate(rows), self.n_rows)
         self.n_rows += len(evidence.suspects)
 
     def descriptions(self) -> list[Description]:
-        """The incidents so far, in the order of their starts."""
-        found = [one.description(self.n_rows - 1, self._silences) for one in self._incidents]
+        """Describe the incidents so far, in the order of their starts."""
+        found = [
+            incident.description(self.n_rows - 1, self._silences) for incident in self._incidents
+        ]
         return sorted(found, key=lambda description: description.start)
 
     def positions(self) -> set[int]:
-        """The rows so far that a description names, or may come to name."""
+        """Return the rows so far that a description refers to, now or possibly later."""
         found = {incident.raised for incident in self._incidents}
         for incident in self._incidents:
             found |= {row for episode in incident.episodes for row in (episode.start, episode.end)}
         return found
 
-    def _take(self, run: Run) -> Episode | None:
-        """Add the run to the episode that it is part of, if any, and return that."""
+    def _add_run(self, run: Run) -> Episode | None:
+        """Add the run to the episode that it belongs to, and return that episode or None."""
         before, episode, off_since = self._runs.get(run.track, (None, None, run.start))
         if before is None or not run.carries_on(before):
             if before and run.first > before.last + _JOINED:
@@ -124,16 +138,19 @@ class Finder:
         return episode
 
     def _episode_for(self, run: Run, off_since: int) -> Episode | None:
-        """`off_since` is the row since which the track has had some evidence, however weak."""
-        episode = self._continued(run)
+        """Return the episode that the run continues or begins, or None if the run is ignored.
+
+        `off_since` is the row since which the track has had some evidence, however weak.
+        """
+        episode = self._continued_episode(run)
         if episode is None:
             if run.level < Level.STRONG:
                 return None
-            episode = self._begin(run, off_since)
+            episode = self._begin_episode(run, off_since)
         elif episode.is_silent and run.cause != episode.cause:
-            return None  # The jump with which a sensor comes back is no further fault.
+            return None  # A silent sensor jumps when it comes back, which is not a new fault.
         elif self._is_further_fault(episode, run):
-            episode = self._begin(run, run.start)
+            episode = self._begin_episode(run, run.start)
         elif episode.is_repeat and self._turns_out_new(episode, run):
             self._latest[run.track][1].episodes.remove(episode)
             self._alert(episode, run, off_since)
@@ -146,13 +163,15 @@ class Finder:
         episode.is_gross |= run.cause == Cause.GROSS
         return episode
 
-    def _continued(self, run: Run) -> Episode | None:
-        """The track's latest episode, if the run's evidence reaches back to it."""
+    def _continued_episode(self, run: Run) -> Episode | None:
+        """Return the track's latest episode if the run continues it, and otherwise None."""
         if run.track not in self._latest:
             return None
         episode = self._latest[run.track][0]
-        reaches_back = min(run.start, run.first_faulty) <= episode.end + _JOINED + run.length // 8
-        # A long window cannot tell a further fault from the one that it has been showing.
+        longest_pause = _JOINED + run.length // STRIDES_PER_WINDOW
+        reaches_back = min(run.start, run.first_faulty) <= episode.end + longest_pause
+        # A long window cannot tell a second fault from the one that it already covers. So its
+        # unbroken evidence stays in one episode.
         is_unbroken = (
             run.length > _AT_ONCE
             and run.level >= Level.STRONG
@@ -164,32 +183,41 @@ class Finder:
             return episode
         if episode.is_silent or run.cause == Cause.DEAD:
             return None
-        # Windows notice a flat line before it has lasted long enough to be called frozen.
+        # Windows notice a flat line before it has lasted long enough to count as frozen. So a
+        # frozen run continues the episode, unless that began well before the flat line.
         is_older = run.cause == Cause.FROZEN and episode.start < run.start - _JOINED
         return None if is_older else episode
 
     def _is_further_fault(self, episode: Episode, run: Run) -> bool:
-        """Whether something new happens during an episode, that is worth an incident of its own."""
+        """Whether the run is a leap during an episode that should count as a separate fault."""
         if run.level < Level.LEAP:
             return False
         incident = self._latest[run.track][1]
+        # A bystander joined an incident that another track raised, and has not leapt before.
         is_bystander = incident.episodes[0].track != run.track and episode.last_leap < 0
         if is_bystander and run.first - incident.raised > _AT_ONCE:
             return True
         return run.first - max(episode.began, episode.last_leap) > _JOINED
 
     def _is_new(self, run: Run) -> bool:
-        is_habit = self._n_weak[run.track] >= _HABIT and not run.is_clear
-        if run.cause == Cause.STAY:  # It came about slowly, whatever the windows make of it now.
+        """Whether the run's evidence is new, so that it cannot be a repeat."""
+        is_usual_weak_alert = self._n_weak[run.track] >= _HABIT and not run.is_clear
+        # A stay builds up slowly, so it is new only if the windows also show a sudden change.
+        if run.cause == Cause.STAY:
             return run.level >= Level.SUDDEN
-        return run.level == Level.LEAP or (run.level >= Level.NEW and not is_habit)
+        return run.level == Level.LEAP or (run.level >= Level.NEW and not is_usual_weak_alert)
 
     def _turns_out_new(self, repeat: Episode, run: Run) -> bool:
-        """A window that reaches back beyond the episode may only be showing the one before."""
+        """Whether an episode that was taken for a repeat now has new evidence.
+
+        A window that starts before the episode may only be showing the previous one. Its evidence
+        counts only if it is sudden.
+        """
         is_inside = run.first_faulty >= repeat.start
         return self._is_new(run) and (is_inside or run.level >= Level.SUDDEN)
 
-    def _begin(self, run: Run, off_since: int) -> Episode:
+    def _begin_episode(self, run: Run, off_since: int) -> Episode:
+        """Begin an episode. A repeat joins its earlier incident, and any other goes to `_alert`."""
         episode = Episode(run.track, run.start, run.first, Cause(run.cause))
         if run.track in self._latest:
             previous, incident = self._latest[run.track]
@@ -208,23 +236,24 @@ class Finder:
         return episode
 
     def _is_repeat(self, episode: Episode, previous: Episode, incident: Incident) -> bool:
+        """Whether the episode is recent and similar enough to repeat the track's last incident."""
         if previous.is_silent or episode.is_silent:
             return previous.cause == episode.cause and episode.start - previous.end <= _REMEMBERED
         earlier = [other for other in incident.episodes if other.track == episode.track]
         was_lasting = any(other.end - other.start >= _LASTING for other in earlier)
-        # After brief episodes, only their like is a repeat.
+        # If the earlier episodes were all brief, only an episode of the same kind is a repeat.
         if episode.cause >= Cause.STAY:
             is_alike = episode.cause == Cause.GROSS and any(other.is_gross for other in earlier)
         else:
             is_alike = not previous.is_absurd
         if not was_lasting and not is_alike:
             return False
-        # A sensor that was away for long, as a drifting one is, is remembered for as long.
+        # A long incident, such as a drift, is remembered for at least as long as it lasted.
         remembered = _HABIT_REMEMBERED if self._n_weak[episode.track] >= _HABIT else _REMEMBERED
         return episode.start - previous.end <= max(remembered, previous.end - incident.start)
 
     def _alert(self, episode: Episode, run: Run, off_since: int) -> None:
-        """Raise an incident, unless the episode goes with one that another track has raised."""
+        """Raise an incident, unless the episode belongs to one that another track has raised."""
         episode.is_repeat = False
         if incident := self._incident_to_join(episode, run, off_since):
             incident.episodes.append(episode)
@@ -236,6 +265,7 @@ class Finder:
         self._latest[run.track] = episode, incident
 
     def _incident_to_join(self, episode: Episode, run: Run, off_since: int) -> Incident | None:
+        """Return the latest incident of another track that the episode belongs to, or None."""
         fitting = [
             incident
             for track, (other, incident) in self._latest.items()
@@ -246,13 +276,14 @@ class Finder:
         return max(fitting, key=lambda incident: incident.raised, default=None)
 
     def _goes_with(self, other: Episode, incident: Incident, run: Run, off_since: int) -> bool:
+        """Whether the run is part of `incident`, in which `other` is another track's episode."""
         if run.level >= Level.SUDDEN:
             return run.first - incident.raised <= _AT_ONCE
         if run.first - incident.last_joined <= _JOINED:
             return True
         if abs(off_since - incident.episodes[0].start) <= _JOINED:
             return True
-        # While a fault goes on, it also shows in the whole machine and in others' residuals.
+        # An ongoing fault also shows in the machine's track and in other sensors' residuals.
         is_going_on = other.last_off >= run.first - _JOINED
         is_of_machine = MACHINE in (run.track, incident.episodes[-1].track)
         return is_going_on and (is_of_machine or run.cause == Cause.RESIDUAL)

@@ -1,4 +1,4 @@
-"""How the incidents that were found compare with the faults that are known."""
+"""Metrics that compare the incidents that were found with the faults that are known."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ TOLERANCE = 64
 
 @dataclass(frozen=True)
 class Outcome:
+    """Counts of faults and incidents, where an incident catches the faults that it overlaps."""
+
     faults: int
     caught: int  # the faults that an incident overlaps
     false_incidents: int  # those that overlap no fault
@@ -19,13 +21,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class AlertOutcome:
+    """Counts of faults and alerts, where an alert catches the faults within `TOLERANCE` rows."""
+
     faults: int
     caught: int  # the faults that an alert is near
     false_alerts: int  # those that are near no fault
     repeated_alerts: int  # those that are only near faults which were caught already
-    delays: list[
-        int
-    ]  # for each fault caught, the rows until its first alert, or 0 if that is early
+    # For each fault caught, the rows until its first alert, or 0 if that alert came early.
+    delays: list[int]
 
 
 def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
@@ -49,7 +52,10 @@ def rows_inside(spans: Sequence[tuple[int, int]], n_rows: int) -> np.ndarray:
 
 
 def outcome(spans: Sequence[tuple[int, int]], is_faulty: np.ndarray) -> Outcome:
-    """`spans` are the first and last rows of the incidents. A fault is a run of faulty rows."""
+    """Match incidents to faults by overlap.
+
+    `spans` has the first and last row of each incident. A fault is a run of faulty rows.
+    """
     in_incident = rows_inside(spans, len(is_faulty))
     faults = [in_incident[first : last + 1] for first, last in runs_of(is_faulty)]
     delays = [int(fault.argmax()) for fault in faults if fault.any()]
@@ -58,9 +64,10 @@ def outcome(spans: Sequence[tuple[int, int]], is_faulty: np.ndarray) -> Outcome:
 
 
 def alert_outcome(raised: Sequence[int], is_faulty: np.ndarray) -> AlertOutcome:
-    """`raised` has the row at which a live user is told of each incident.
+    """Match alerts to faults. `raised` has the row at which each incident raised its alert.
 
-    Only that row counts, so one endless incident cannot catch every fault, as it can by overlap.
+    Only that row counts. Otherwise one endless incident would catch every fault, as it does in
+    `outcome`.
     """
     alerts, faults = np.sort(np.asarray(raised, int)), runs_of(is_faulty)
     is_near_a_fault, is_first = np.zeros((2, len(alerts)), bool)

@@ -1,4 +1,4 @@
-"""The table of incidents that users see, with their own names for rows, sensors and views."""
+"""Build the table of incidents that users see, with their names for sensors and views."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from commonspace.detection.normal import Normal
 
 # A fault also disturbs the residuals of healthy sensors. So a further sensor is named only if its
 # readings lie this many deviations from their expected values.
-_OFF = 2
+_LEAST_DEVIATIONS = 2
 ROW_COLUMNS = ["start", "end", "raised"]
 _TYPES = {
     "start": int,
@@ -42,24 +42,30 @@ def incident_table(
     names: Sequence[Any],
     normal: Normal | None,
 ) -> pd.DataFrame:
-    """By position. For each column of the model's table, give its position in `X` and its name."""
+    """Return a table with one line for each incident, in which rows are given by position.
+
+    `positions` and `names` give, for each column of the model's table, its position in `X` and its
+    name.
+    """
     view_of = {
         position: name
         for name, columns in reversed(list(zip(views.names, views.columns, strict=True)))
         for position in columns.tolist()
     }
     ranges = np.full((2, len(positions)), np.nan)
-    least = np.zeros(len(positions))
+    least_departures = np.zeros(len(positions))
     if normal:
         ranges[:, : len(normal.low)] = normal.low, normal.high
-        least[: len(normal.low)] = _OFF * normal.deviations
+        least_departures[: len(normal.low)] = _LEAST_DEVIATIONS * normal.deviations
     lines = [
         vars(incident)
         | {
             "rows": incident.end - incident.start + 1,
             "view": view_of[positions[incident.column]],
             "sensor": names[incident.column],
-            "others": tuple(names[j] for j, size in incident.others.items() if size >= least[j]),
+            "others": tuple(
+                names[j] for j, size in incident.others.items() if size >= least_departures[j]
+            ),
             "recording": None,
             "normal_low": ranges[0, incident.column],
             "normal_high": ranges[1, incident.column],

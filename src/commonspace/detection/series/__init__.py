@@ -1,1 +1,1 @@
-"""Judging rows by the rows before them."""
+"""The time-series model behind `Monitor`, which judges each row along with the rows before it."""

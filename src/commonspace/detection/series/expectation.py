@@ -1,7 +1,8 @@
-"""The value that each sensor should have had.
+"""Estimate the value that each sensor should have had.
 
-It is what the row's other readings imply, plus the sensor's usual offset from that in recent rows.
-Faulty readings have no say in either, so the expected value does not follow a fault.
+The estimate is the conditional mean given the row's other readings, plus the sensor's average
+offset from that mean in recent rows. Faulty readings are left out of both parts, so that the
+expected value does not follow a fault.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from commonspace.detection.precision import Precision, robust_weights
 
 @dataclass(frozen=True)
 class Expectation:
+    """A Gaussian model of one row's scaled sensors, which predicts each from the others."""
+
     relations: Annotated[Precision, Key("relations")]  # between the scaled sensors of one row
     span: Annotated[float, Key("span")] = 256.0  # rows, over which the offset is averaged
 
@@ -27,7 +30,11 @@ class Expectation:
     def __call__(
         self, scaled: np.ndarray, is_suspect: np.ndarray, is_off: np.ndarray, history: History
     ) -> np.ndarray:
-        """(sensors, rows), scaled. Suspects imply nothing, and cells that are off set no offset."""
+        """Return the expected values, scaled, with the shape (sensors, rows).
+
+        Cells in `is_suspect` are not used to predict other sensors. Cells in `is_off` do not update
+        their sensor's offset.
+        """
         implied = self.relations.score(np.where(is_suspect, np.nan, scaled).T).conditional_means.T
         offsets = np.where(is_off, np.nan, scaled - implied)
         return np.asarray(implied + history.moving_level("offsets", offsets, self.span))

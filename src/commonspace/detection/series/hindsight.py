@@ -1,22 +1,28 @@
-"""Scores that may use later rows. Each row takes the mean over all the windows that cover it."""
+"""Score rows in hindsight: each takes the mean evidence of all the windows that cover it."""
 
 import numpy as np
 
+from commonspace.detection.incidents.evidence import STRIDES_PER_WINDOW
 from commonspace.detection.series.model import Findings
 from commonspace.solvers.series.filters import add_to_covered_rows
 
-_LONGEST = 256  # rows. A longer window would blur a fault over too many.
+_LONGEST = 256  # rows. Longer windows are left out, as they would blur a fault over too many rows.
 
 
 class Hindsight:
-    """Takes the findings of one recording in order. Only the rows of one window stay open."""
+    """Turns the findings of one recording, added in order, into a score for each row.
+
+    A row stays open while a later window may still cover it. After that, only its score is kept.
+    """
 
     def __init__(self, n_columns: int) -> None:
-        # For the open rows: the windows' weighted evidence, their weights, and what is certain.
+        # Three values for each open cell: the weighted sum of the windows' evidence, the sum of
+        # their weights, and log(1 + `Findings.certain`).
         self._open = np.zeros((3, n_columns, _LONGEST), np.float32)
         self._scores: list[np.ndarray] = []
 
     def add(self, findings: Findings) -> None:
+        """Add the next chunk's findings, and score the rows that no later window can cover."""
         n_rows = findings.certain.shape[1]
         rows = np.pad(self._open, [(0, 0), (0, 0), (0, n_rows)])
         totals, weights, certain = rows
@@ -25,8 +31,9 @@ class Hindsight:
             channel = distances.channel
             if channel.kind != "machine" and channel.length <= _LONGEST:
                 evidence = np.log1p(distances.values[:, 1:] / channel.highs[:, None].astype("f4"))
-                # Longer windows are surer, and up to eight of one length cover each row.
-                weight = np.sqrt(min(channel.length, 64)) / min(channel.length, 8)
+                # Longer windows are more reliable, so they weigh more. The divisor is the number of
+                # windows of this length that cover each row.
+                weight = np.sqrt(min(channel.length, 64)) / min(channel.length, STRIDES_PER_WINDOW)
                 weight *= 0.3 if channel.kind == "residual" else 1
                 ends = distances.ends + _LONGEST
                 add_to_covered_rows(evidence, ends, channel.length, weight, totals, weights)
@@ -39,6 +46,6 @@ class Hindsight:
         self._scores.append(-np.sqrt(np.mean(evidence**2, axis=0)))
 
     def scores(self) -> np.ndarray:
-        """Higher is more normal."""
+        """Return every row's score, where higher is more normal. Call it once, at the end."""
         self._close(self._open)
         return np.concatenate(self._scores)[_LONGEST:].astype(float)

@@ -1,4 +1,4 @@
-"""The model of a time series: what it learns from normal rows, and what it makes of new ones."""
+"""The time-series model: fit its parts on normal rows, and apply them to new rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,14 +29,16 @@ from commonspace.detection.silence import Silence
 from commonspace.detection.timing import Pace
 from commonspace.detection.verdict import Verdict
 
-_THRESHOLD = 2.15  # for one sensor and 2,000 training rows
+_THRESHOLD = 2.15  # the alert threshold for one sensor and 2,000 training rows
 _CHUNK_CELLS, _LEAST_CHUNK_ROWS = 160_000, 1024
-_SUSPICIOUS = 3.0  # deviations, at which a view's blame is 0
+# A view's blame is positive once a residual of one of its sensors is this many times its usual
+# size.
+_SUSPICIOUS = 3.0
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What the model makes of some consecutive rows."""
+    """The model's results for one chunk of consecutive rows."""
 
     verdict: Verdict
     evidence: Evidence  # Its expected values are NaN unless they were asked for.
@@ -45,48 +47,58 @@ class Findings:
 
 
 def in_order(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """A model's kept rows in time order, and their `Pace.elapsed`."""
+    """Return the sample's rows in time order, and their `Pace.elapsed`.
+
+    The elapsed time is 0 where the row before was not kept, so the history restarts there.
+    """
     ordered = sample.take(np.argsort(sample.positions))
     follows = np.diff(ordered.positions, prepend=-2) == 1
     return ordered.table[:, :-1], ordered.table[:, -1] * follows
 
 
 def _ages(elapsed: np.ndarray, history: History) -> np.ndarray:
-    """How many rows lie between each row and the last restart."""
+    """Return the number of rows between each row and the last restart of the history."""
     return history.run_lengths("ages", elapsed[None] > 0)[0]
 
 
 def _residual_sizes(distances: list[Distances]) -> np.ndarray:
-    """(sensors, rows): the mean size of the residual's short windows, on a log scale.
+    """Return the mean log size (sensors, rows) of the residual's short windows.
 
-    Where a window has no distance, the usual one stands in, which keeps the rate of alarms.
+    Each distance is taken relative to its training median. A missing distance counts as the median,
+    so that empty cells and restarts do not change the alarm rate.
     """
     sizes = []
-    for one in distances:
-        if one.channel.kind == "residual" and one.channel.length <= SHORT:
-            ratios = one.values[:, one.latest] / one.channel.medians[:, None]
-            sizes.append(np.log1p(np.where(np.isnan(ratios) | (one.latest < 0), 1, ratios)))
+    for measured in distances:
+        if measured.channel.kind == "residual" and measured.channel.length <= SHORT:
+            ratios = measured.values[:, measured.latest] / measured.channel.medians[:, None]
+            sizes.append(np.log1p(np.where(np.isnan(ratios) | (measured.latest < 0), 1, ratios)))
     return np.asarray(np.mean(sizes, axis=0))
 
 
-def _strangeness(sizes: np.ndarray) -> np.ndarray:
-    """A mean over the sensors in which the largest count most.
+def _anomaly_scores(sizes: np.ndarray) -> np.ndarray:
+    """Return each row's anomaly score: the power mean, of order 4, of its residual sizes.
 
-    The factor puts it on the scale on which `Tail` tells which training rows look faulty.
+    The high power lets the largest residuals dominate. The factor puts the score on the scale that
+    `Tail` expects when it looks for faulty training rows.
     """
     return np.asarray(np.sqrt(np.sqrt(np.mean(np.square(sizes**2), axis=0))) * 20)
 
 
-def _looks_faulty(strangeness: np.ndarray, tail: Tail) -> np.ndarray:
-    """Training rows beyond the outlier threshold, and those that stay halfway to it."""
-    halfway = (tail.outlier_threshold + np.median(strangeness)) / 2
-    # The windows trail behind a fault, so the mean is mostly over the rows that follow.
-    means = uniform_filter1d(strangeness, SHORT, origin=-SHORT // 2)
-    return np.asarray((means > halfway) | (strangeness > tail.outlier_threshold))
+def _looks_faulty(anomaly_scores: np.ndarray, tail: Tail) -> np.ndarray:
+    """Flag the training rows whose score is an outlier, or whose moving average is high.
+
+    The moving average is high if it is over halfway from the median to the outlier threshold.
+    """
+    halfway = (tail.outlier_threshold + np.median(anomaly_scores)) / 2
+    # Window scores lag behind a fault, so the average is taken mostly over the rows that follow.
+    means = uniform_filter1d(anomaly_scores, SHORT, origin=-SHORT // 2)
+    return np.asarray((means > halfway) | (anomaly_scores > tail.outlier_threshold))
 
 
 @dataclass(frozen=True)
 class SeriesModel(HasLayout, Caching):
+    """Everything that `Monitor` learns from its training rows."""
+
     layout: Annotated[Layout, Key("layout")]
     n_columns: Annotated[int, Key("n_columns")]  # of X
     # Blocks of the training table, with `Pace.elapsed` as a last column.
@@ -100,9 +112,9 @@ class SeriesModel(HasLayout, Caching):
     regression: Annotated[Regression, Key("regression")]
     channels: Annotated[list[Channel], Key("channels")]
     threshold: Annotated[float, Key("threshold")]  # of the windows' evidence, for an alert
-    tail: Annotated[Tail, Key("tail")]  # of the rows' strangeness
+    tail: Annotated[Tail, Key("tail")]  # of the training rows' anomaly scores
     expectation: Annotated[Expectation, Key("expectation")]
-    # From this many times the threshold on, short windows make a row alarm at any rate.
+    # A row alarms at any alarm rate if its short windows exceed this multiple of the threshold.
     clearly: Annotated[float, Key("clearly")] = 2.0
 
     @classmethod
@@ -115,10 +127,10 @@ class SeriesModel(HasLayout, Caching):
         added: tuple[np.ndarray, np.ndarray],
         earlier: "SeriesModel | None",
     ) -> tuple[Self, np.ndarray]:
-        """The model, and the positions of the training rows that look faulty.
+        """Return the model, and the positions of the training rows that look faulty.
 
-        The ranges cover more than the `sample`: also the table that was `added` last, with its
-        `Pace.elapsed`, and all that the `earlier` model saw.
+        Most parts are fitted on the `sample` alone. The ranges also cover `added`, which is the
+        latest table with its `Pace.elapsed`, and the ranges of the `earlier` model.
         """
         n_sensors, groups = len(layout.sensors), layout.sensor_groups
         table, elapsed = in_order(sample)
@@ -126,10 +138,12 @@ class SeriesModel(HasLayout, Caching):
         readings = np.ascontiguousarray(Ranges.fit(raw, groups).without_fill_values(raw).T)
         totals = Totals.fit(readings, elapsed)
         values = totals(readings, elapsed, History())
-        everything = values
+        range_values = values
         if sample.n_seen > len(table):
-            everything = np.hstack([values, totals(added[0][:, :n_sensors].T, added[1], History())])
-        ranges = Ranges.fit(everything.T, groups)
+            range_values = np.hstack(
+                [values, totals(added[0][:, :n_sensors].T, added[1], History())]
+            )
+        ranges = Ranges.fit(range_values.T, groups)
         if earlier and np.array_equal(earlier.totals.sensors, totals.sensors):
             ranges = ranges.including(earlier.ranges)
         values = ranges.without_fill_values(values.T).T
@@ -146,7 +160,8 @@ class SeriesModel(HasLayout, Caching):
                 channel, window_ends(length, 0, len(ages)), distances, ages, History()
             )
 
-        # A length needs four windows side by side, and stretches that are long enough.
+        # A length is used only if four such windows fit side by side into the training, and if at
+        # least a quarter of the rows end a window that crosses no restart.
         jobs = [
             (kind, length)
             for kind in inputs
@@ -154,8 +169,8 @@ class SeriesModel(HasLayout, Caching):
             if length == 1 or (4 * length <= len(ages) <= 4 * np.sum(ages >= length - 1))
         ]
         held_out = side_by_side(fit_channel, jobs)
-        strangeness = _strangeness(_residual_sizes(held_out))
-        tail = Tail.fit(strangeness, Rules())
+        anomaly_scores = _anomaly_scores(_residual_sizes(held_out))
+        tail = Tail.fit(anomaly_scores, Rules())
         is_filled = (np.isnan(readings.T) > np.isnan(raw)).any(axis=1)
         model = cls(
             layout,
@@ -169,25 +184,31 @@ class SeriesModel(HasLayout, Caching):
             signals,
             regression,
             [distances.channel.without_alerts(ranges.is_exempt) for distances in held_out],
-            # More sensors give chance more tries, and fewer rows show less of what is normal.
+            # The threshold rises with the number of sensors, as each may give a false alert. It
+            # also rises for a short training, which shows less of what is normal.
             _THRESHOLD * (n_sensors * 2000 / len(table)) ** 0.1,
             tail,
             Expectation.fit(scaled),
         )
-        return model, np.sort(sample.positions)[is_filled | _looks_faulty(strangeness, tail)]
+        return model, np.sort(sample.positions)[is_filled | _looks_faulty(anomaly_scores, tail)]
 
     @property
     def least_p_value(self) -> float:
+        """The smallest empirical p-value that the normal training rows allow."""
         return 1 / (len(self.tail.normal) + 1)
 
     @property
     def longest(self) -> int:
+        """The length of the longest window, in rows."""
         return max(channel.length for channel in self.channels)
 
     def examine(
         self, table: np.ndarray, elapsed: np.ndarray, history: History, expect: bool
     ) -> Iterator[Findings]:
-        """Go through rows that follow those in the `history`, in chunks, and add them to it."""
+        """Yield the findings, chunk by chunk, for rows that follow those in the `history`.
+
+        The `history` is updated in place. Expected values are computed only if `expect` is true.
+        """
         size = max(_CHUNK_CELLS // table.shape[1], _LEAST_CHUNK_ROWS)
         parts = [slice(start, start + size) for start in range(0, len(table), size)]
         findings = (self._examine(table[part], elapsed[part], history, expect) for part in parts)
@@ -199,7 +220,7 @@ class SeriesModel(HasLayout, Caching):
         n_sensors, ages = len(self.layout.sensors), _ages(elapsed, history)
         readings, codes = np.ascontiguousarray(table[:, :n_sensors].T), table[:, n_sensors:]
         frozen, dead = self.silence(readings, history)
-        # A meter catches up when it comes back, so its next increment is unknown too.
+        # A running total catches up after a silence, so its next increment is unknown too.
         was_silent = history.with_earlier("silent", (frozen + dead).astype(float), 1)[:, :-1] > 0
         values = self.totals(readings, elapsed, history, is_unknown=was_silent)
         excess = self.layout.excess(np.hstack([values.T, codes]), self.ranges).T.copy()
@@ -225,7 +246,8 @@ class SeriesModel(HasLayout, Caching):
         certain[:n_sensors][is_silent & ~is_gross] = 2
         verdict = self._verdict(_residual_sizes(distances), np.isnan(table))
         strengths /= self.clearly
-        # A cell that is surely faulty outranks any that only its windows point to.
+        # Gross and silent cells are surely faulty, so they take more blame than any cell that only
+        # has evidence from its windows.
         strengths = np.where(certain > 0, certain + strengths.max(axis=0), strengths)
         verdict.overrule(strengths.T, self.layout, self.least_p_value)
         if expect:
@@ -245,12 +267,13 @@ class SeriesModel(HasLayout, Caching):
         is_off: np.ndarray,
         history: History,
     ) -> np.ndarray:
-        """(rows, sensors), with an increment in place of each running total."""
+        """Return the expected values (rows, sensors), with increments for running totals."""
         implied = self.expectation(scaled, is_suspect, is_off, history)
         return self.ranges.clipped(self.signals.scaling.inverse(implied.T, modes))
 
     @cached_property
     def normal(self) -> Normal:
+        """The sensors' normal ranges, and the errors of their expected values in training."""
         table, elapsed = in_order(self.sample)
         readings, codes = np.hsplit(table, [len(self.layout.sensors)])
         values = self.ranges.without_fill_values(self.totals(readings.T, elapsed, History()).T)
@@ -258,7 +281,8 @@ class SeriesModel(HasLayout, Caching):
         no_cell = np.zeros(scaled.shape, bool)
         errors = values - self._expected(scaled, modes, no_cell, no_cell, History())
         normal = Normal.of(errors, self.ranges, self.sample)
-        # A total's range is that of its increments, and its error grows with the time that passed.
+        # Running totals get no range or limit. Their fitted range is that of the increments, and
+        # their error grows with the time that has passed.
         totals = self.totals.sensors
         normal.low[totals], normal.high[totals], normal.limits[totals] = np.nan, np.nan, np.inf
         return normal
@@ -266,6 +290,7 @@ class SeriesModel(HasLayout, Caching):
     def _distances(
         self, scaled: np.ndarray, residuals: np.ndarray, ages: np.ndarray, history: History
     ) -> list[Distances]:
+        """Return each channel's distances for the windows that end in this chunk."""
         lead = self.longest - 1
         inputs = {
             kind: history.with_earlier(("signal", kind), signal, lead)
@@ -279,12 +304,13 @@ class SeriesModel(HasLayout, Caching):
         return found
 
     def _verdict(self, sizes: np.ndarray, is_empty: np.ndarray) -> Verdict:
+        """Turn the residual sizes into each row's log p-value, and its blame by view and column."""
         blame = np.zeros(is_empty.shape)
         blame[:, : len(sizes)] = np.expm1(sizes.T)
         blame[is_empty] = np.nan
         worst = [np.fmax.reduce(blame[:, columns], axis=1) for columns in self.layout.members]
         return Verdict(
-            self.tail.log_p(_strangeness(sizes)),
+            self.tail.log_p(_anomaly_scores(sizes)),
             np.column_stack(worst) - _SUSPICIOUS,
             self.layout.in_columns_of_X(blame, self.n_columns),
         )

@@ -1,4 +1,4 @@
-"""From a table's readings to the signals whose windows are compared with training."""
+"""Turn a table's readings into the signals whose windows are compared with training."""
 
 from dataclasses import dataclass
 from typing import Annotated, Self
@@ -10,27 +10,28 @@ from commonspace.detection.history import History
 from commonspace.detection.layout import Layout
 from commonspace.detection.scaling import Scaling
 
-_OFTEN_EMPTY = 0.1  # of the rows
-_MANY_SENSORS = 10
-_FURTHEST = 1e9  # deviations, whose squares still fit in single precision
+_OFTEN_EMPTY = 0.1  # A sensor that is empty in a larger share of the rows is forward-filled.
+_MANY_SENSORS = 10  # The machine's signal needs at least this many sensors.
+_FURTHEST = 1e9  # standard deviations. Values are clipped here, so their squares fit in float32.
 
 
 @dataclass(frozen=True)
 class Signals:
-    """Arrays have the shape (sensors, rows)."""
+    """Scales the readings, and derives each channel's input. Arrays are (sensors, rows)."""
 
-    # A sensor that is logged less often than others keeps its last value in between.
+    # The sensors that are logged less often than the others. They keep their last value in between.
     held: Annotated[Integers, Key("held")]
     scaling: Annotated[Scaling, Key("scaling")]
     varying: Annotated[Integers, Key("varying")]  # the sensors that make up the machine's signal
-    usual_distance: Annotated[float, Key("usual_distance")] = 0.0
-    # The share of the sensors that may stay where they are while the machine as a whole moves.
+    usual_distance: Annotated[float, Key("usual_distance")] = 0.0  # the mean in training
+    # The machine's signal is this quantile of the sensors' distances from their centres. So this
+    # share of the sensors may stay still while the machine as a whole moves.
     calmest: Annotated[float, Key("calmest")] = 0.3
-    knee: Annotated[float, Key("knee")] = 8.0  # deviations, from which on values are compressed
+    knee: Annotated[float, Key("knee")] = 8.0  # Compression starts at about this many deviations.
 
     @classmethod
     def fit(cls, values: np.ndarray, codes: np.ndarray, layout: Layout) -> Self:
-        """`codes` are the categorical columns of the table."""
+        """Fit on `values` (sensors, rows) and `codes`, the table's categorical columns."""
         held = np.flatnonzero(np.isnan(values).mean(axis=1) > _OFTEN_EMPTY)
         scaling = Scaling.fit(np.hstack([values.T, codes]), len(values), layout.sensor_groups)
         varying = np.flatnonzero(scaling.variances.any(axis=0))
@@ -43,7 +44,7 @@ class Signals:
     def scaled(
         self, values: np.ndarray, codes: np.ndarray, history: History
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The values in their standard deviations from their centres, and each row's mode."""
+        """Return the standardised values, and each row's operating mode."""
         if len(self.held):
             values = values.copy()
             values[self.held] = history.held("slow sensors", values[self.held])[:, 1:]
@@ -54,7 +55,7 @@ class Signals:
         return scaled.clip(-_FURTHEST, _FURTHEST, out=scaled), modes
 
     def by_kind(self, scaled: np.ndarray, residuals: np.ndarray) -> dict[str, np.ndarray]:
-        """The signal that each kind of channel describes, in training and afterwards alike."""
+        """Return the input signal for each kind of channel, both in fitting and in scoring."""
         readings = self.compressed(scaled)
         signals = {"residual": self.compressed(residuals), "summary": readings, "shape": readings}
         if len(self.varying):
@@ -62,19 +63,20 @@ class Signals:
         return signals
 
     def compressed(self, signal: np.ndarray) -> np.ndarray:
-        """With far values on a log scale, so that two spikes of a heavy-tailed sensor are alike."""
+        """Put extreme values on a log scale, so that a heavy-tailed sensor's spikes look alike."""
         knee = np.float32(self.knee)
         return np.asarray(knee * np.arcsinh(signal.astype(np.float32) / knee))
 
     def machine(self, scaled: np.ndarray) -> np.ndarray:
-        """(1, rows): how much further than usual most sensors lie from their centres.
+        """Return how much further than usual most sensors lie from their centres, as (1, rows).
 
-        It rises when many sensors each move a little, and not when a few move far.
+        It is a low quantile over the sensors. So it rises when many sensors each move a little, and
+        not when a few move far.
         """
         ordered = np.sort(np.abs(scaled[self.varying].T, order="C"), axis=1)
         counts = np.count_nonzero(~np.isnan(ordered), axis=1)
-        nearest = np.take_along_axis(
+        around_quantile = np.take_along_axis(
             ordered, ((counts[:, None] - [1, 0]) * self.calmest).astype(int), axis=1
         )
-        distances = np.where(counts >= _MANY_SENSORS, nearest.mean(axis=1), np.nan)
+        distances = np.where(counts >= _MANY_SENSORS, around_quantile.mean(axis=1), np.nan)
         return np.asarray(distances[None] - self.usual_distance, np.float32)

@@ -1,4 +1,4 @@
-"""Running totals, such as a meter's, which are judged by their increments."""
+"""Find running totals, such as a meter's, and replace them with their increments."""
 
 from dataclasses import dataclass
 from typing import Annotated, Self
@@ -9,23 +9,29 @@ from commonspace.core.stored import Integers, Key, Mask, Vector
 from commonspace.detection.history import History
 
 _LEAST_ADVANCES = 10  # Fewer steps may all go one way by chance.
-_ADVANCES_PER_RESET = 50
-_LEAST_STEP = 0.01  # usual steps
-_PRECISION = 1e-10  # of the total
-_MOST_RESETS = 2  # A counter that resets more often has shown its whole cycle, and is a sensor.
+_ADVANCES_PER_RESET = 50  # Each step backwards calls for this many more steps forwards.
+_LEAST_STEP = 0.01  # of the usual time step. A shorter step gives no reliable increment.
+_PRECISION = 1e-10  # Increments are rounded to this share of the total's largest value.
+# A counter that resets more often has shown its whole cycle, and is treated as an ordinary sensor.
+_MOST_RESETS = 2
 
 
 @dataclass(frozen=True)
 class Totals:
+    """The sensors that are running totals. Each field has one entry for each of them."""
+
     sensors: Annotated[Integers, Key("sensors")]
     directions: Annotated[Vector, Key("directions")]  # 1 for counting up, and -1 for down
     may_reset: Annotated[Mask, Key("may_reset")]  # whether training showed it going back
-    # Increments are rounded to these, or else the rounding errors of equal ones would be a signal.
+    # Increments are rounded to these, so that floating-point errors do not look like variation.
     resolutions: Annotated[Vector, Key("resolutions")]
 
     @classmethod
     def fit(cls, readings: np.ndarray, elapsed: np.ndarray) -> Self:
-        """From readings of shape (sensors, rows), and `Pace.elapsed`."""
+        """Find the sensors that nearly always move one way.
+
+        `readings` has the shape (sensors, rows), and `elapsed` comes from `Pace.elapsed`.
+        """
         steps = np.diff(History().held("readings", readings), axis=1)[:, elapsed > 0]
         rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
         advances, resets = np.maximum(rises, falls), np.minimum(rises, falls)
@@ -41,10 +47,10 @@ class Totals:
         history: History,
         is_unknown: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The readings, with each total's increment for one usual step in its place.
+        """Return the readings, with each total replaced by its increment per usual time step.
 
-        The increment is unknown across a gap, where next to no time has passed, at a reset such
-        as training showed, and where `is_unknown` says so.
+        The increment is NaN across a gap, where almost no time has passed, and where `is_unknown`
+        is true. It is also NaN at a reset, if that sensor had resets in training.
         """
         if not len(self.sensors):
             return readings
@@ -75,7 +81,7 @@ class Totals:
         is_off: np.ndarray,
         history: History,
     ) -> np.ndarray:
-        """Undo `__call__` for expected values: a total goes on from its last sound reading."""
+        """Turn expected increments back into totals, counting on from the last healthy reading."""
         if not len(self.sensors):
             return increments
         sums = history.running_sum("expected", increments[self.sensors] * elapsed)
