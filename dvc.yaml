@@ -102,7 +102,7 @@ stages:
     foreach: ${fair}
     do:
       cmd: ${stage} evaluate fair ${item} --profile ${common_profile}
-      params: [seed, "profiles.${common_profile}"]
+      params: [seed, "profiles.${common_profile}", turns]
       deps:
         - data/prepared/${item}.npz
         - conf/decision
@@ -110,6 +110,7 @@ stages:
         - conf/modality
         - conf/regularizer
         - conf/method/knn_loo.yaml
+        - conf/method/knn_views.yaml
         - conf/method/lof_loo.yaml
         - conf/method/mahalanobis.yaml
         - conf/method/mssvdd.yaml
@@ -199,6 +200,7 @@ stages:
         - ${src}/detection/precision.py
         - ${src}/detection/ranges.py
         - ${src}/detection/review.py
+        - ${src}/detection/rows/kinds.py
         - ${src}/detection/rows/links.py
         - ${src}/detection/rows/memory.py
         - ${src}/detection/rows/model.py

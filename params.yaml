@@ -30,9 +30,16 @@ profiles:
     overrides: []
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, spacecraft, nab, servers, turbofan, ett, mfeat_pair, orl, orl_images, adbench]
-mssvdd: &one_class [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
-fair: *one_class
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, spacecraft, nab, servers, turbofan, ett, mfeat_pair, orl, orl_images, adbench, ngs, webkb, hw2sources, prokaryotic]
+mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
+fair: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, ngs, bbcsport, webkb, hw2sources, prokaryotic, msrc, wikipedia, orl]
+
+# These sets have no given target, so their first classes take turns. That is five times the work
+# on far wider views, and so every method gets one split and a smaller search.
+turns:
+  sets: [ngs, bbcsport, webkb, hw2sources, prokaryotic, msrc, wikipedia, orl]
+  classes: 5
+  overrides: [protocol.splits=1, protocol.folds=3, protocol.budget=16, protocol.standardize=auto, "grid.sigma=[scale]"]
 
 sensitivity:
   dataset: spectf

@@ -18,7 +18,7 @@ def _updating(model, method, *arguments):
 
 def _dense(data, names):
     views = [(np.atleast_3d(np.ascontiguousarray(data.view(name))), data.y) for name in names]
-    return seconds(partial(DenseMvDA, views, MvDA().ridge))
+    return seconds(partial(DenseMvDA, views, 0.01))
 
 
 def mfeat():

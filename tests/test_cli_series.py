@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -180,7 +181,7 @@ def test_the_extension_chooses_the_format_and_text_stays_text(today, monitor, na
     readers = {
         "s.parquet": pd.read_parquet,
         "s.jsonl": lambda path: pd.read_json(path, lines=True, dtype=False),
-        "s.xlsx": pd.read_excel,
+        "s.xlsx": partial(pd.read_excel, engine="openpyxl"),
         "s.tsv": lambda path: pd.read_csv(path, sep="\t"),
     }
     written = readers.get(name, pd.read_csv)(name)

@@ -18,7 +18,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import literal_supcfa as literal
 from commonspace import CFA, SupCFA, load, save
-from commonspace.core.views import Blocks
+from commonspace.core.views import Blocks, Views
 from commonspace.crossmodal.features import Features, singular_pairs
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.study import Study
@@ -109,7 +109,8 @@ def test_the_gradient_agrees_with_finite_differences(rng, widths):
     X, y = labelled(30, widths)
     present = rng.random((30, len(widths))) < 0.8
     blocks = Blocks(np.hsplit(X, np.cumsum(widths)[:-1]), present)
-    features = Features.fit(blocks, kernel="linear", sigma="scale", standardize=True)
+    views = Views.resolve(widths, sum(widths), None)
+    features = Features.fit(blocks, views, kernel="linear", sigma="scale", standardize=True)
     Ys = [2.0 * np.eye(3)[y[has]] - 1 for has in present.T]
     objective = Objective(features.arrays, Ys, features.scatter(), 0.7, 0.3, 1.2, 2)
     x = rng.normal(size=2 * 3 + 3 + 2 * sum(widths))

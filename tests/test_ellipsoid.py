@@ -116,7 +116,8 @@ def test_a_view_that_never_varies_rejects_any_move(rng):
 
 def test_both_boundaries_rest_on_one_fit_and_scores_keep_their_meaning(rng):
     X = correlated_views(rng, 90, WIDTHS)
-    model, sphere = MSSVDD(WIDTHS, nu=0.3).fit(X), MSSVDD(WIDTHS, nu=0.3, boundary="sphere").fit(X)
+    model = MSSVDD(WIDTHS, nu=0.3, decision="and", standardize=True).fit(X)
+    sphere = MSSVDD(WIDTHS, nu=0.3, boundary="sphere").fit(X)
     assert np.array_equal(model.transform(X), sphere.transform(X))
     assert model.offset_ == pytest.approx(-(model.radius_**2))
     assert model.view_scores(X).min(axis=1) == pytest.approx(model.score_samples(X) - model.offset_)

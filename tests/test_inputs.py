@@ -318,7 +318,7 @@ def test_sparse_input_gives_the_answers_of_dense_input(plant, kind):
     model = with_views(kind, [2, 3]).fit(scipy.sparse.csc_matrix(X), y)
     assert_same_answers(model, scipy.sparse.coo_array(X), with_views(kind, [2, 3]).fit(X, y), X)
     with pytest.raises(ValueError, match=r"would take 800\.0 GB. The limit is 250,000,000 cells"):
-        model.fit(scipy.sparse.coo_array((100_000, 1_000_000)), y)
+        kind().fit(scipy.sparse.coo_array((100_000, 1_000_000)), np.arange(100_000) % 2)
 
 
 def test_a_frame_of_sparse_columns_is_read_like_any_other(plant):
@@ -340,9 +340,8 @@ def test_views_and_samples_come_and_go_by_name(plant):
     model = MvDA({"shake": "*"}).fit(plant[["Accel x", "Accel y"]], y)
     model.add_views(pl.from_pandas(plant[["Flow", "Heat in", "Heat out"]]), y, {"rest": "*"})
     model.remove_samples(reordered(plant[:10]), y[:10])
-    assert np.array_equal(
-        model.predict(plant), MvDA(PATTERNS).fit(plant[10:], y[10:]).predict(plant)
-    )
+    batch = MvDA(PATTERNS, ridge=model.ridge_).fit(plant[10:], y[10:])
+    assert np.array_equal(model.predict(plant), batch.predict(plant))
 
 
 @pytest.mark.parametrize("kind", [Detector, Monitor])

@@ -137,7 +137,7 @@ def test_a_stream_gives_the_same_scores_in_any_chunks(rng):
     X.loc[2100:2200, "c"] = 0.5
     monitor, today = fitted(X)
     stream, cuts = monitor.stream(), [0, 1, 2, 3, 50, 105, 106, 170, 300]
-    parts = [stream.assess(today[part]) for part in map(slice, cuts, cuts[1:])]
+    parts = [stream.assess(today[part]) for part in map(slice, cuts, cuts[1:], strict=False)]
     pd.testing.assert_frame_equal(pd.concat(parts), monitor.assess(today))
 
 

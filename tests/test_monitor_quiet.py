@@ -109,7 +109,9 @@ def test_a_stream_agrees_with_the_review_in_any_chunks(model, seed, n_cuts):
     fitted, later = eventful(model, seed)
     cuts = np.sort(np.random.default_rng(seed).choice(np.arange(1, 600), n_cuts, replace=False))
     stream, cuts = fitted.stream(), [0, *cuts, 600]
-    rows = pd.concat([stream.assess(later[part]) for part in map(slice, cuts, cuts[1:])])
+    rows = pd.concat(
+        [stream.assess(later[part]) for part in map(slice, cuts, cuts[1:], strict=False)]
+    )
     review = fitted.review(later)
     assert not review.healthy
     pd.testing.assert_frame_equal(review.rows, fitted.assess(later))

@@ -27,8 +27,15 @@ def draw(rng, y, height, width, view):
     return means[CLASSES.searchsorted(y)] + rng.normal(size=(len(y), height, width))
 
 
+def batch_like(model, X, y):
+    """A batch fit with the kinds and the ridges that the model chose on its first rows."""
+    widths = list(map(len, model.views_.columns))
+    return MvDA(widths, ridge=model.ridge_, standardize=model.view_kinds_).fit(X, y)
+
+
 def assert_equals_dense(model, views, test):
-    dense = DenseMvDA(views, model.ridge, len(model.eigenvalues_))
+    ridges = np.repeat(model.ridge_, [X.shape[1] for X, _ in views])
+    dense = DenseMvDA(views, ridges, len(model.eigenvalues_))
     assert subspace_angles(np.hstack(model.components_).T, dense.W).max() < 1e-6
     assert model.eigenvalues_ == pytest.approx(dense.eigenvalues, rel=1e-5)
     X = np.concatenate(test, axis=1)
@@ -181,7 +188,7 @@ def test_classes_arrive_and_empty(data):
     assert model.partial_fit(X[y != "c"], y[y != "c"]).classes_.tolist() == list("abcd")
     assert set(model.remove_samples(X[y == "a"], y[y == "a"]).predict(X)) == set("bcd")
     model.remove_samples(X[y != "a"], y[y != "a"]).partial_fit(X + 50, y)
-    assert model.transform(X + 50) == pytest.approx(MvDA([5, 3]).fit(X, y).transform(X))
+    assert model.transform(X + 50) == pytest.approx(batch_like(model, X, y).transform(X))
 
 
 def test_named_columns_follow_the_views(data):
@@ -222,8 +229,8 @@ def test_a_saved_model_can_be_updated_further(data, tmp_path):
     X, y = data
     save(MvDA([2, 3]).partial_fit(X[:50, :5], y[:50]), tmp_path / "model")
     model = load(tmp_path / "model").partial_fit(X[50:, :5], y[50:]).add_views(X[:, 5:], y)
-    expected = MvDA([3, 3]).fit(X[:, 2:], y).transform(X[:, 2:])
-    assert model.remove_views(0).transform(X[:, 2:]) == pytest.approx(expected)
+    expected = batch_like(model.remove_views(0), X[:, 2:], y).transform(X[:, 2:])
+    assert model.transform(X[:, 2:]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -280,11 +287,11 @@ def test_removing_a_far_value_is_exact_or_refused(rng, power, is_in_first_fit):
     model = MvDA([3, 3]).fit(X[1 - is_in_first_fit :], y[1 - is_in_first_fit :])
     if not is_in_first_fit:
         model.partial_fit(X[:1], y[:1])
-    if power > 6:
+    if power > 6 and not is_in_first_fit:  # The first fit sets a wild value aside.
         with pytest.raises(ValueError, match="Fit again without them"):
             model.remove_samples(X[:1], y[:1])
     else:
-        expected = MvDA([3, 3]).fit(X[1:], y[1:]).transform(X[1:])
+        expected = batch_like(model, X[1:], y[1:]).transform(X[1:])
         found = model.remove_samples(X[:1], y[:1]).transform(X[1:])
         assert np.abs(found) == pytest.approx(np.abs(expected), abs=1e-4)
 

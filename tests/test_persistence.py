@@ -99,6 +99,18 @@ def test_models_of_format_3_open_whole(path, tmp_path):
     if stored["estimator"] == "Detector":
         model = again["state"]["fields"]["fitted"]["fields"]["model"]["fields"]
         assert model.pop("ranges") is None and model.pop("burst") >= 1
+        assert set(model.pop("kinds")["fields"]["by_view"]) == {"standardized"}
+    parameters, fitted = (
+        again["state"]["fields"][key]["fields"] for key in ("parameters", "fitted")
+    )
+    kind = "standardized" if parameters["standardize"] else "unscaled"
+    assert all(scaling["fields"]["kind"] == kind for scaling in fitted.pop("scalings", []))
+    if stored["estimator"] in ("Detector", "MvDA"):
+        assert parameters.pop("standardize") is True
+    if stored["estimator"] == "MvDA":
+        solved_for = stored["state"]["fields"]["fitted"]["fields"].pop("solved_for")["tuple"]
+        assert solved_for == [*set(fitted.pop("solved_ridges")), fitted.pop("solved_components")]
+        assert set(fitted.pop("chosen_ridges")) == {0.01}
     assert json.dumps(again["state"]) == json.dumps(stored["state"]) and arrays == stored_arrays
 
 
@@ -114,9 +126,8 @@ def test_a_monitor_of_format_3_is_fitted_again_on_its_training_rows(name, tmp_pa
     X = X[:12].assign(a1=X["a1"] + 500 * (np.arange(len(X)) > 7))
 
     monitor, fresh = load(path), Monitor(**stored["parameters"]).fit(normal)
-    assert (
-        monitor.get_params() == stored["parameters"] and vars(monitor).keys() == vars(fresh).keys()
-    )
+    assert monitor.get_params() == stored["parameters"] | {"standardize": True}
+    assert vars(monitor).keys() == vars(fresh).keys()
     assert monitor.feature_names_in_.tolist() == stored_models.COLUMNS
     pd.testing.assert_frame_equal(monitor.assess(X), fresh.assess(X))
     pd.testing.assert_frame_equal(monitor.incidents(X), fresh.incidents(X))
@@ -286,7 +297,7 @@ def test_an_unfitted_estimator_of_format_2_opens(tmp_path):
     attributes = {"views": [2, 3], "n_components": None, "ridge": 0.5, "note": "mine"}
     attributes["_sklearn_output_config"] = {"dict": [["transform", "pandas"]]}
     write_document(tmp_path / "model", {"format": 2, "model": {"MvDA": attributes}}, b"")
-    expected = MvDA([2, 3], ridge=0.5).set_output(transform="pandas")
+    expected = MvDA([2, 3], ridge=0.5, standardize=True).set_output(transform="pandas")
     assert vars(load(tmp_path / "model")) == vars(expected) | {"note": "mine"}
 
 

@@ -46,7 +46,7 @@ def test_parameters_have_their_defaults_and_results_their_shapes(name):
             assert ast.literal_eval(types[each.name].partition("default=")[2]) == each.default
         if each.name in TABLES:
             assert "of shape" in types[each.name]
-    assert parsed["Returns"] or signature.return_annotation is None
+    assert parsed["Returns"] or signature.return_annotation in (None, "None")
     for entry in parsed["Returns"] + parsed["Attributes"]:
         assert "of shape" in entry.type or not re.search("ndarray|DataFrame", entry.type)
 

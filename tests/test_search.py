@@ -218,13 +218,16 @@ def test_the_fair_protocol_keeps_equal_rows_together(cancer):
 
 
 @pytest.mark.parametrize(
-    "method", ["mssvdd", "ssvdd", "svdd", "ocsvm", "knn_loo", "lof_loo", "mahalanobis"]
+    "method", ["mssvdd", "ssvdd", "svdd", "ocsvm", "knn_loo", "knn_views", "lof_loo", "mahalanobis"]
 )
 def test_the_fair_protocol_gives_every_method_the_same_budget(cancer, method):
     study = Study.of(config_of("protocol=fair", f"method={method}"), cancer)
     assert len({repr(candidate) for candidate in study.candidates}) == 128
     assert len(study.cells()) == 1
-    assert {candidate.parameters["standardize"] for candidate in study.candidates} == {True, False}
+    assert {candidate.parameters["standardize"] for candidate in study.candidates} == {
+        "auto",
+        False,
+    }
 
 
 def test_the_paper_grid_has_the_published_size(cancer):

@@ -96,3 +96,10 @@ def test_equal_scores_and_constant_differences_prove_nothing():
 def test_no_bar_joins_two_methods_that_differ():
     differing = pd.DataFrame([("a", "c"), ("e", "d")], columns=["first", "second"])
     assert cliques("abcde", differing) == [(0, 1), (1, 3)]
+
+
+@pytest.mark.parametrize("n", [6, 13, 14, 40])
+def test_straight_wins_have_their_exact_chance_even_with_a_tie(n):
+    wins = np.r_[1.0, np.arange(1.0, n)]
+    assert wilcoxon(wins).p_value == pytest.approx(2 / 2**n)
+    assert wilcoxon(np.r_[0.0, wins]).p_value == pytest.approx(2 / 2**n)

@@ -4,7 +4,7 @@ reader: commonspace.datasets.labelled.from_file
 path: null
 views: null # {name: [columns or patterns], ...}, or {name: file, ...}
 label: null # The column of class labels.
-target: null # The label, or labels, that one-class methods describe.
+target: null # The label, or labels, that one-class methods describe; all takes turns.
 time: null # The column of times, if it is not found rightly.
 in_time_order: ${oc.select:protocol.in_time_order,false} # Sorts the rows, and takes empty cells.
 encoding: null # A text file's, if not UTF-8, UTF-16 or Windows-1252.

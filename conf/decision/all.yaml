@@ -1,2 +1,2 @@
-# ds1, ds2, each single view and, with three views or more, majority.
+# ds1, ds2 and each single view; pooled with the ellipsoid, and majority with three views or more.
 name: all

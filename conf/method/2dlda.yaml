@@ -5,4 +5,5 @@ defaults:
 name: 2dlda
 _target_: commonspace.MvDA
 n_components: null
-ridge: 0.01
+ridge: ${oc.select:protocol.ridge,0.01}
+standardize: ${protocol.standardize}

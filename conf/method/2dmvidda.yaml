@@ -4,4 +4,5 @@ defaults:
 name: 2dmvidda
 _target_: commonspace.MvDA
 n_components: null
-ridge: 0.01
+ridge: ${oc.select:protocol.ridge,0.01}
+standardize: ${protocol.standardize}

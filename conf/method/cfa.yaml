@@ -8,3 +8,4 @@ variants:
   linear: { n_components: [null, 9] }
   kernel: { kernel: rbf, n_components: [10, 40] }
 C: [0.01, 1.0]
+standardize: ${protocol.standardize}

@@ -5,3 +5,4 @@ name: logistic
 _target_: commonspace.studies.crossmodal.baselines.Separate
 model: logistic
 C: [1.0e-3, 1.0e-2, 0.1, 1.0]
+standardize: ${protocol.standardize}

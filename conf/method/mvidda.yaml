@@ -5,4 +5,5 @@ name: mvidda
 _target_: commonspace.MvDA
 vectorise: true # Images are flattened.
 n_components: null
-ridge: 0.01
+ridge: ${oc.select:protocol.ridge,0.01}
+standardize: ${protocol.standardize}

@@ -10,3 +10,4 @@ variants:
   published_kernel:
     { loss: published, max_iter: 10, kernel: rbf, n_components: 40, C1: [0.003, 0.03], C2: 1.0 }
 h: 1.0
+standardize: ${protocol.standardize}

@@ -4,3 +4,4 @@ defaults:
 name: svm
 _target_: commonspace.studies.crossmodal.baselines.Separate
 model: svm
+standardize: ${protocol.standardize}

@@ -13,3 +13,4 @@ choices: default
 separately: [variant]
 standardize: true
 budget: null
+compared_under: classify # What a sweep uses if its methods have different protocols.

@@ -11,6 +11,6 @@ folds: 0
 group_equal_rows: true
 choices: default
 separately: [regularizer, decision, variant]
-standardize: true
+standardize: auto
 boundary: ellipsoid
 budget: null

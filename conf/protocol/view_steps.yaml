@@ -3,5 +3,6 @@ defaults:
   - batch
   - _self_
 name: view_steps
+compared_under: null
 options:
   steps: views

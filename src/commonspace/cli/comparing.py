@@ -13,7 +13,7 @@ from commonspace.core.extras import how_to_add, is_installed
 from commonspace.io.publishing import check_folder
 from commonspace.reporting.items import Figure, Table
 from commonspace.reporting.pairing import pair_runs
-from commonspace.reporting.scores import scores_table
+from commonspace.reporting.scores import Comparison, scores_table, searches_table
 from commonspace.runs.comparison import significance_tests, write_comparison
 
 _NEVER_CUT = 10_000  # Rich would drop digits to fit a narrow terminal.
@@ -29,10 +29,16 @@ def _print(table: Table) -> None:
     console.print(Text(f"\n{table.title}", "bold"), shown, Text(table.note))
 
 
+def _tables(comparison: Comparison) -> list[Table]:
+    assert comparison.searches is not None
+    return [scores_table(comparison), searches_table(comparison.searches)]
+
+
 def print_table(folders: Sequence[Path]) -> None:
     """Print the runs' methods by data sets, or in one line why they cannot be paired."""
     try:
-        _print(scores_table(pair_runs(folders)))
+        for table in _tables(pair_runs(folders)):
+            _print(table)
     except InputError as error:
         print(f"\nNo common table. {' '.join(str(error).split())}")
 
@@ -42,11 +48,12 @@ def compare(folders: Sequence[Path], metric: str | None, output: Path) -> None:
     output = output.expanduser()
     check_folder(output)
     comparison = pair_runs(folders, metric)
-    table, tests = scores_table(comparison), significance_tests(comparison)
+    tables, tests = _tables(comparison), significance_tests(comparison)
     without_figures = [item for item in tests if not isinstance(item, Figure)]
     written = tests if is_installed("figures") else without_figures
-    write_comparison([table, *written], output)
-    _print(table)
+    write_comparison([*tables, *written], output)
+    for table in tables:
+        _print(table)
     for item in without_figures:
         print(f"\n{item.title}. {item.note if isinstance(item, Table) else item.text}")
     print(f"\nWrote index.html, comparison.md, comparison.tex and their parts in {output}")

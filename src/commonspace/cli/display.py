@@ -44,6 +44,8 @@ def show(result: Result) -> None:
     varying = [label for label in study.separately if rows[label].nunique() > 1]
     fixed = [rows[label].iloc[0] for label in study.separately if label not in varying]
     details = ", ".join(filter(None, [f"input {study.modality}", *fixed]))
+    if study.turn:
+        details += f", target {study.turn}"
     title = "{method} on {dataset} ({details}), {protocol} protocol".format(
         **study.names, details=details
     )

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 import rich.progress
 from rich.console import Console
 
-from commonspace.experiments.progress import Item
-
 _LOG_STEPS = 10
 _WORTH_LOGGING = 30  # seconds left
 
@@ -21,7 +19,7 @@ class TerminalProgress:
     def say(self, message: str) -> None:
         self._console.print(message, markup=False, soft_wrap=True)
 
-    def track(self, items: Iterator[Item], total: int, title: str) -> Iterator[Item]:
+    def track[Item](self, items: Iterator[Item], total: int, title: str) -> Iterator[Item]:
         progress = rich.progress.Progress(
             *rich.progress.Progress.get_default_columns(),
             rich.progress.MofNCompleteColumn(),

@@ -21,7 +21,13 @@ from commonspace.core.errors import InputError
 from commonspace.core.extras import how_to_add, is_installed
 from commonspace.core.garbage import collect_garbage_rarely
 from commonspace.core.streams import escape_unencodable_output
-from commonspace.experiments.config import CONF, allow_view_names, check_keys, resolved
+from commonspace.experiments.config import (
+    CONF,
+    allow_view_names,
+    check_keys,
+    common_protocol,
+    resolved,
+)
 
 INTERRUPTED = "Interrupted. Repeat the command to go on from where the search stopped."
 
@@ -99,13 +105,16 @@ def main() -> None:
     try:
         is_sweep = bool({"-m", "--multirun"} & set(sys.argv))
         sys.argv[1:] = [quoted(argument, is_sweep) for argument in sys.argv[1:]]
+        if is_sweep and (protocol := common_protocol(sys.argv[1:])):
+            print(f"These methods have different protocols, so all get protocol={protocol}.")
+            first = next(i for i, text in enumerate(sys.argv) if text.startswith("method="))
+            sys.argv.insert(first + 1, f"protocol={protocol}")
         check_keys(sys.argv[1:])
     except (InputError, HydraException) as error:
         sys.exit(f"Error: {error}")
     allow_view_names(sys.argv[1:])
-    if sys.version_info >= (3, 14):
-        # There argparse checks help texts as they are added, and Hydra's lazy one fails.
-        argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    # argparse checks help texts as they are added, and Hydra's lazy one fails that check.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     OmegaConf.register_new_resolver("new_folder", _new_folder, replace=True)
     try:
         _run()

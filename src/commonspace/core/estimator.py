@@ -1,5 +1,6 @@
 """What every estimator shares."""
 
+from collections.abc import Hashable, Mapping
 from numbers import Real
 from typing import Annotated, Any, ClassVar
 
@@ -8,6 +9,8 @@ from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from commonspace.core.errors import StateError
+from commonspace.core.scaling import KINDS, Scaling, prepare
 from commonspace.core.sklearn_private import (
     ConstrainedParameters,
     Constraints,
@@ -19,10 +22,13 @@ from commonspace.core.stored import Key, Labels, stored_attributes
 from commonspace.core.tables import as_table, column_labels, select_columns
 from commonspace.core.views import Blocks, Views, ViewSpec, split, split_training
 
+SCALING_CONSTRAINTS: Constraints = {
+    "standardize": ["boolean", StrOptions({"auto", *KINDS}), Mapping],
+}
 KERNEL_CONSTRAINTS: Constraints = {
     "kernel": [StrOptions(set(kernel_metrics())), callable],
     "sigma": [StrOptions({"scale"}), Interval(Real, 1e-100, 1e100, closed="both")],
-    "standardize": ["boolean"],
+    **SCALING_CONSTRAINTS,
 }
 
 
@@ -60,18 +66,37 @@ class Estimator(ConstrainedParameters, BaseEstimator):
         """Raise a `StateError` if restored attributes, each valid alone, do not fit together."""
 
 
-def training_table(estimator: BaseEstimator, X: Any, *, images: bool = False) -> Any:
+class ScalingEstimator(Estimator):
+    """An estimator that keeps a `Scaling` for each view."""
+
+    scalings_: Annotated[list[Scaling], Key("scalings")]
+
+    @property
+    def view_kinds_(self) -> dict[Hashable, str]:
+        """How each view is scaled, by its name. `standardize` takes such a mapping."""
+        kinds = (scaling.kind for scaling in self.scalings_)
+        return dict(zip(self.views_.names, kinds, strict=True))
+
+    def _read_prepared(self, X: Any, *, keep_outliers: bool) -> Blocks:
+        return prepare(read(self, X), self.scalings_, keep_outliers=keep_outliers)
+
+    def _check_restored(self) -> None:
+        if len(self.scalings_) != len(self.views_):
+            raise StateError("fitted.scalings should have an item for each view.")
+
+
+def training_table(estimator: BaseEstimator, X: Any, **forms: bool) -> Any:
     """Training data as floats or a pandas frame. Its columns are recorded on the estimator."""
-    X = as_table(X, images=images)
+    X = as_table(X, **forms)
     validate_data(estimator, X, reset=True, skip_check_array=True, y="no_validation")
     return X
 
 
-def table_for(estimator: BaseEstimator, X: Any, *, images: bool = False) -> Any:
+def table_for(estimator: BaseEstimator, X: Any, **forms: bool) -> Any:
     """Data for a fitted estimator as floats or a pandas frame, with the columns of training."""
     check_is_fitted(estimator)
     names = getattr(estimator, "feature_names_in_", None)
-    X = as_table(select_columns(X, names), images=images)
+    X = as_table(select_columns(X, names), **forms)
     labels = None if names is None else names.tolist()
     # With the columns of training, `validate_data` has nothing to say, and is slow on one row.
     if column_labels(X) != labels or X.shape[1] != estimator.n_features_in_:
@@ -83,11 +108,12 @@ def read_training(
     estimator: BaseEstimator, X: Any, spec: ViewSpec, *, images: bool = False, **options: bool
 ) -> Blocks:
     """Split training data, and record its columns and `views_` on the estimator."""
-    X = training_table(estimator, X, images=images)
+    X = training_table(estimator, X, images=images, keep_sparse=True)
     estimator.views_, blocks = split_training(X, spec, **options)
     return blocks
 
 
 def read(estimator: BaseEstimator, X: Any, *, images: bool = False, **options: bool) -> Blocks:
     """Split data for a fitted estimator."""
-    return split(table_for(estimator, X, images=images), estimator.views_, **options)
+    X = table_for(estimator, X, images=images, keep_sparse=True)
+    return split(X, estimator.views_, **options)

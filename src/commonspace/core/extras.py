@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from commonspace.core.errors import MissingExtraError
 
 EXTRAS = {
-    "cvxpy": {"cvxpy": "cvxpy>=1.6"},
-    "dask": {"distributed": "dask[distributed]>=2025.1"},
-    "figures": {"matplotlib": "matplotlib>=3.9"},
-    "matlab": {"h5py": "h5py>=3.11", "pymatreader": "pymatreader>=1.1"},
-    "mlflow": {"mlflow": "mlflow>=3.6"},
-    "pyod": {"pyod": "pyod>=2"},
-    "wavelets": {"pywt": "pywavelets>=1.6"},
+    "cvxpy": {"cvxpy": "cvxpy>=1.10"},
+    "dask": {"distributed": "dask[distributed]>=2027.1"},
+    "figures": {"matplotlib": "matplotlib>=3.11"},
+    "matlab": {"h5py": "h5py>=3.16", "pymatreader": "pymatreader>=1.3"},
+    "mlflow": {"mlflow": "mlflow>=3.19"},
+    "pyod": {"pyod": "pyod>=3.6"},
+    "wavelets": {"pywt": "pywavelets>=1.10"},
 }
 """Each extra's modules, with the requirements that `pyproject.toml` lists for them."""
 

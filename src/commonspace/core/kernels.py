@@ -32,7 +32,7 @@ class Kernel:
     @classmethod
     def fit(
         cls, function: Any, sigma: float | str, rows: np.ndarray, counts: np.ndarray | None = None
-    ) -> "Kernel":
+    ) -> Kernel:
         """With `sigma="scale"`, `2σ²` is the mean squared distance between the rows."""
         if isinstance(sigma, str):
             variance = float(moments(rows, counts)[1].sum())
@@ -123,7 +123,7 @@ class KernelMap:
     @classmethod
     def fit(
         cls, kernel: Kernel, rows: np.ndarray, counts: np.ndarray, most_exact: int
-    ) -> "KernelMap":
+    ) -> KernelMap:
         """The exact map of distinct `rows`, or a Nyström map if they are many."""
         if len(rows) > most_exact:
             return cls.nystroem(kernel, kernel.flushed_against, rows, counts, LANDMARKS)
@@ -137,7 +137,7 @@ class KernelMap:
         rows: np.ndarray,
         counts: np.ndarray,
         most_features: int | None = None,
-    ) -> "KernelMap":
+    ) -> KernelMap:
         """The map whose landmarks are all the `rows`. `against` evaluates the kernel."""
         K = against(rows)(rows)
         noise = 1e-15 * counts.sum() * np.abs(K).max()
@@ -158,7 +158,7 @@ class KernelMap:
         counts: np.ndarray,
         size: int,
         most_features: int | None = None,
-    ) -> "KernelMap":
+    ) -> KernelMap:
         """The map of `rows` projected on the span of `size` of them, evenly spread."""
         landmarks = rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).astype(int)]
         K = against(landmarks)(landmarks)
@@ -205,12 +205,11 @@ class ViewMap:
         counts: np.ndarray,
         most_exact: int = MOST_EXACT_ROWS,
         *,
-        standardize: bool,
+        scaler: Scaler,
         kernel: Any,
         sigma: float | str,
-    ) -> "ViewMap":
+    ) -> ViewMap:
         """Fit on distinct `rows`. With `kernel=None` the map only scales."""
-        scaler = Scaler.fit(rows, counts, standardize)
         if kernel is None:
             return cls(scaler, None)
         rows = scaler(rows)

@@ -40,7 +40,7 @@ class Distinct:
     inverse: np.ndarray  # `rows[inverse]` is the table
 
     @classmethod
-    def of(cls, table: np.ndarray) -> "Distinct":
+    def of(cls, table: np.ndarray) -> Distinct:
         order = np.argsort(table[:, 0])
         leading = table[order, 0]
         first = np.ones(len(table), bool)
@@ -104,11 +104,17 @@ class Scaler(Caching):
     @classmethod
     def fit(
         cls, rows: np.ndarray, counts: np.ndarray | None = None, standardize: bool = True
-    ) -> "Scaler":
+    ) -> Scaler:
         if not standardize:
             return cls(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
         mean, deviation = mean_and_deviation(rows, counts)
         return cls(mean, np.where(deviation > 0, deviation, 1.0))
+
+    @classmethod
+    def fit_shared(cls, rows: np.ndarray, counts: np.ndarray | None = None) -> Scaler:
+        """Centre the features, and divide all by one number that makes their mean variance 1."""
+        mean, deviation = mean_and_deviation(rows, counts)
+        return cls(mean, np.full(len(mean), np.sqrt(np.mean(deviation**2)) or 1.0))
 
     @cached_property
     def is_far(self) -> bool:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.utils.validation import check_array
 
 MOST_SPARSE_CELLS = 250_000_000
-"""Sparse input is made dense, and this many cells take 2 GB."""
+"""Sparse input is made dense unless it is a view of counts, and this many cells take 2 GB."""
 
 _MOST_LISTED = 10
 
@@ -73,10 +73,15 @@ def as_floats(X: Any, images: bool) -> np.ndarray:
     return X
 
 
-def as_table(X: Any, *, images: bool = False) -> Any:
+def as_table(X: Any, *, images: bool = False, keep_sparse: bool = False) -> Any:
     """`X` as an array of floats. A frame stays one, as it may hold text outside the views."""
     if isinstance(X, np.ndarray):
         return as_floats(X, images)
+    if keep_sparse and issparse(X):
+        X = csr_array(check_array(X, "csr", dtype=np.float64, ensure_all_finite=False, copy=True))
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        return X
     if getattr(X, "ndim", 0) == 2 and hasattr(X, "iloc"):
         return X
     if _is_polars(X):

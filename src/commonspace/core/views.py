@@ -1,5 +1,6 @@
 """Splitting one table of features into its views."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from commonspace.core.caching import Caching
 from commonspace.core.stored import Integers, Key
@@ -19,6 +21,7 @@ ViewSpec = Sequence[int] | Mapping[Any, Any] | None
 LARGEST_VALUE = 1e60
 """Beyond this, the fourth powers that the solvers form could overflow."""
 
+_MOST_STACKED_CELLS = 25_000_000  # Beyond this, sparse views are stacked as a sparse matrix.
 _PLAIN_NUMBERS = set(map(np.dtype, ("float64", "float32", "int64", "int32")))
 
 
@@ -31,12 +34,12 @@ def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
     Parameters
     ----------
     arrays : list of array-like of shape (n_samples, n_view_features)
-        One for each view. Sparse ones are made dense.
+        One for each view. They may be sparse.
 
     Returns
     -------
-    X : ndarray of shape (n_samples, n_features)
-        The views side by side.
+    X : ndarray or sparse array of shape (n_samples, n_features)
+        The views side by side. It is sparse if their sparse cells are over 25 million.
     views : list of int
         Their widths.
 
@@ -48,14 +51,22 @@ def stack_views(arrays: Sequence[ArrayLike]) -> tuple[np.ndarray, list[int]]:
     >>> X.shape, views
     ((5, 4), [3, 1])
     """
-    blocks = [np.asarray(dense(array)) for array in arrays]
+    n_cells = sum(math.prod(np.shape(array)) for array in arrays if sparse.issparse(array))
+    stays_sparse = n_cells > _MOST_STACKED_CELLS
+    blocks: list[Any] = [
+        array if stays_sparse and sparse.issparse(array) else np.asarray(dense(array))
+        for array in arrays
+    ]
     blocks = [block[:, None] if block.ndim == 1 else block for block in blocks]
     if len({(block.shape[:1], block.shape[2:]) for block in blocks}) != 1 or not blocks[0].ndim:
         raise ValueError(
             "stack_views needs one or more views with the same number of rows (and, for images, "
             f"the same width); got shapes {[block.shape for block in blocks]}."
         )
-    return np.concatenate(blocks, axis=1), [block.shape[1] for block in blocks]
+    widths = [block.shape[1] for block in blocks]
+    if stays_sparse:
+        return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr"), widths
+    return np.concatenate(blocks, axis=1), widths
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ class Views(Caching):
     columns: Annotated[tuple[Integers, ...], Key("columns")]
 
     @classmethod
-    def resolve(cls, spec: ViewSpec, n_columns: int, labels: Sequence[Any] | None) -> "Views":
+    def resolve(cls, spec: ViewSpec, n_columns: int, labels: Sequence[Any] | None) -> Views:
         """Interpret a `views` argument for an `X` whose columns may have `labels`."""
         if spec is None:
             return cls((0,), (np.arange(n_columns),))
@@ -112,14 +123,14 @@ class Views(Caching):
             new if self.names[m] == m else self.names[m] for new, m in enumerate(old, start)
         )
 
-    def followed_by(self, other: "Views", n_columns: int) -> "Views":
+    def followed_by(self, other: Views, n_columns: int) -> Views:
         """These views and then `other`, whose columns come after the first `n_columns`."""
         names = other._renumbered(range(len(other)), len(self))
         if used := [name for name in names if name in self.names]:
             raise ValueError(f"The view name {used[0]!r} is already in use.")
         return Views(self.names + names, self.columns + tuple(c + n_columns for c in other.columns))
 
-    def keeping(self, kept: Sequence[int], n_columns: int) -> tuple["Views", np.ndarray]:
+    def keeping(self, kept: Sequence[int], n_columns: int) -> tuple[Views, np.ndarray]:
         """Only the views `kept`, and which of the `n_columns` columns of `X` remain."""
         remains = np.ones(n_columns, bool)
         remains[np.concatenate(self.columns)] = False
@@ -131,7 +142,10 @@ class Views(Caching):
 
 @dataclass(frozen=True)
 class Blocks:
-    """The rows of `X`, view by view. The arrays may be the caller's, so they are only read."""
+    """The rows of `X`, view by view. The arrays may be the caller's, so they are only read.
+
+    They are sparse if `X` is, until `scaling.prepare` has been through them.
+    """
 
     arrays: list[np.ndarray]
     present: np.ndarray  # (rows, views)
@@ -145,7 +159,7 @@ class Blocks:
         """The view's values in the rows that have it."""
         return self.arrays[view] if self.complete else self.arrays[view][self.present[:, view]]
 
-    def take(self, rows: np.ndarray | slice) -> "Blocks":
+    def take(self, rows: np.ndarray | slice) -> Blocks:
         return Blocks([array[rows] for array in self.arrays], self.present[rows])
 
     def padded(self, view: int, values: np.ndarray) -> np.ndarray:
@@ -218,7 +232,11 @@ def _within_limit(values: np.ndarray) -> bool:
 
 def split(X: Any, views: Views, *, scattered_nan: bool = False, empty_rows: bool = False) -> Blocks:
     """Cut a table into views, and check its values."""
-    present = np.ones((len(X), len(views)), bool)
+    present = np.ones((X.shape[0], len(views)), bool)
+    if sparse.issparse(X):
+        if not X.nnz or _within_limit(X.data):
+            return Blocks([X[:, index] for index in views.indexers], present)
+        X = dense(X)
     table = _numeric_table(X)
     if table is not None and _within_limit(table):
         arrays = [table[:, index] for index in views.indexers]

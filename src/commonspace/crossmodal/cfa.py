@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, TransformerMixin
 
 from commonspace.core.errors import StateError
-from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator, read, read_training
+from commonspace.core.estimator import KERNEL_CONSTRAINTS, ScalingEstimator, read_training
 from commonspace.core.kernels import ViewMap, project_views
 from commonspace.core.labels import encode_labels, require_two_classes
 from commonspace.core.rows import squared_lengths
+from commonspace.core.scaling import Standardize
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
     Constraints,
@@ -30,12 +31,14 @@ from commonspace.solvers.classifier.softmax import softmax
 from commonspace.solvers.classifier.squared_hinge import Matrices, Objective, minimise
 
 _COUPLING = {"ovr": 0.01, "published": 100.0}
+# The classifier uses one direction for each class. Many more only slow the fit down.
+_ENOUGH_COMPONENTS = 10
 _MAX_ITER = {"ovr": 500, "published": 100}
 
 Bases = list[np.ndarray | None]
 
 
-class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
+class FactorEstimator(ComponentNamesMixin, TransformerMixin, ScalingEstimator):
     """One orthonormal projection for each view, into a space where the views agree."""
 
     _constraints: ClassVar[Constraints] = {
@@ -48,21 +51,26 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
     maps_: Annotated[list[ViewMap], Key("maps")]
     components_: Annotated[list[Matrix], Key("components")]
 
-    def _factorise(self, blocks: Blocks) -> tuple[Features, Bases, Matrices]:
+    def _factorise(
+        self, blocks: Blocks, enough: int | None = None
+    ) -> tuple[Features, Bases, Matrices]:
         """The features and bases of `Features.narrowed`, and CFA's projections of them."""
         options = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
-        features = Features.fit(blocks, **options)
-        d = features.dimension(self.n_components, self.views_)
+        features = Features.fit(blocks, self.views_, **options)
+        d = features.dimension(self.n_components, self.views_, enough)
         features, bases = features.narrowed(d)
         return features, bases, common_factors(features, d)
 
     def _finish_fit(self, features: Features, bases: Bases, projections: Matrices) -> Self:
-        self.maps_ = features.maps
+        self.scalings_, self.maps_ = features.scalings, features.maps
         self.components_ = [
             np.ascontiguousarray((omega if basis is None else basis @ omega).T)
             for basis, omega in zip(bases, projections, strict=True)
         ]
         return self
+
+    def _read(self, X: ArrayLike) -> Blocks:
+        return self._read_prepared(X, keep_outliers=False)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The views' projections side by side; NaN where a row lacks the view.
@@ -75,7 +83,7 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, Estimator):
         -------
         ndarray of shape (n_samples, n_views * n_components)
         """
-        return np.hstack(project_views(read(self, X), self.maps_, self.components_))
+        return np.hstack(project_views(self._read(X), self.maps_, self.components_))
 
 
 class CFA(FactorEstimator):
@@ -99,11 +107,13 @@ class CFA(FactorEstimator):
         As in `SVDD`. Each view has its own.
     sigma : float or "scale", default="scale"
         The kernel's width, as in `SVDD`.
-    standardize : bool, default=True
-        Whether to standardise each feature on the training rows. They are always centred.
+    standardize : bool, str or mapping, default="auto"
+        How each view is scaled, as in `MSSVDD`. Views are always centred.
 
     Attributes
     ----------
+    view_kinds_ : dict
+        How each view is scaled, by its name: "readings", "counts", "standardized" or "unscaled".
     components_ : list of ndarray of shape (n_components, n_view_features)
         The projections. They act on the centred features, or on their kernel map.
 
@@ -128,7 +138,7 @@ class CFA(FactorEstimator):
         n_components: int | None = None,
         kernel: str | Callable[..., Any] = "linear",
         sigma: float | str = "scale",
-        standardize: bool = True,
+        standardize: Standardize = "auto",
     ) -> None:
         self.views = views
         self.n_components = n_components
@@ -166,7 +176,8 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         The views' widths, or their names mapped to columns: names, positions, or patterns such as
         `"Accel*"`. None is one view. A row in which a view is all NaN lacks that view.
     n_components : int or None, default=None
-        The dimension of the common space. By default the lowest rank of a view.
+        The dimension of the common space. By default the number of classes, or 10 if that is more,
+        but at most the lowest rank of a view. With `standardize=True` or `False`, that rank.
     C1 : float or None, default=None
         The weight of the loss. By default the inverse of the features' mean squared length.
     C2 : float or None, default=None
@@ -185,11 +196,13 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         As in `CFA`.
     sigma : float or "scale", default="scale"
         The kernel's width, as in `CFA`.
-    standardize : bool, default=True
-        Whether to standardise each feature on the training rows.
+    standardize : bool, str or mapping, default="auto"
+        How each view is scaled, as in `MSSVDD`.
 
     Attributes
     ----------
+    view_kinds_ : dict
+        How each view is scaled, by its name: "readings", "counts", "standardized" or "unscaled".
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     components_ : list of ndarray of shape (n_components, n_view_features)
@@ -258,7 +271,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         max_iter: int | None = None,
         kernel: str | Callable[..., Any] = "linear",
         sigma: float | str = "scale",
-        standardize: bool = True,
+        standardize: Standardize = "auto",
     ) -> None:
         self.views = views
         self.n_components = n_components
@@ -290,7 +303,9 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         require_two_classes(self.classes_)
         if self.loss == "published" and len(self.views_) != 2:
             raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')
-        features, bases, start = self._factorise(blocks)
+        features, bases, start = self._factorise(
+            blocks, max(_ENOUGH_COMPONENTS, len(self.classes_))
+        )
         with threads_for(start[0].shape[1] * sum(array.size for array in features.arrays)):
             projections = self._supervise(labels, features, start)
             self._fit_probabilities(labels, features, bases, projections)
@@ -329,6 +344,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         self.retrieval_ = retrieval.widened(bases)
 
     def _check_restored(self) -> None:
+        super()._check_restored()
         if len(self.calibration_.sharpness) != len(self.views_):
             raise StateError("fitted.calibration should have a sharpness for each view.")
         readouts = self.retrieval_.readouts
@@ -356,7 +372,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         ndarray of shape (n_samples, n_classes) or (n_samples,)
             With two classes, positive for `classes_[1]`.
         """
-        scores = self._scores(self._points(read(self, X)))
+        scores = self._scores(self._points(self._read(X)))
         return (scores[1] - scores[0]) / 2 if len(scores) == 2 else scores.T
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -370,7 +386,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        positions = self._scores(self._points(read(self, X))).argmax(axis=0)
+        positions = self._scores(self._points(self._read(X))).argmax(axis=0)
         return self.classes_.take(positions)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -385,7 +401,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`. A row's largest entry is the class that `predict` gives.
         """
-        blocks = read(self, X)
+        blocks = self._read(X)
         return self.calibration_.probabilities(self._scores(self._points(blocks)), blocks.present).T
 
     def similarity(self, A: ArrayLike, B: ArrayLike) -> np.ndarray:
@@ -407,7 +423,7 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         return self._embed(A) @ self._embed(B).T
 
     def _embed(self, X: ArrayLike) -> np.ndarray:
-        blocks = read(self, X)
+        blocks = self._read(X)
         points, readouts = self._points(blocks), self.retrieval_.readouts
         if readouts is None:
             probabilities = self.calibration_.probabilities(self._scores(points), blocks.present)

@@ -7,40 +7,66 @@ from typing import Any, Self
 
 import numpy as np
 
-from commonspace.core.axes import leading_vectors
+from commonspace.core.axes import extend_basis, leading_vectors, principal_axes
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.kernels import LANDMARKS, ViewMap
 from commonspace.core.rows import Distinct, Scaler, squared_lengths
+from commonspace.core.scaling import (
+    COUNTS,
+    STANDARDIZED,
+    UNSCALED,
+    Scaling,
+    Standardize,
+    fit_scalings,
+    prepare,
+)
 from commonspace.core.views import Blocks, Views
 
 
 @dataclass(frozen=True)
 class Features:
-    maps: list[ViewMap]
+    scalings: list[Scaling]
+    maps: list[ViewMap]  # They take the rows that the scalings have prepared.
     arrays: list[np.ndarray]  # for each view, the rows that have it
     present: np.ndarray  # (rows, views)
     table: np.ndarray | None = None  # the arrays side by side, if they are parts of one
 
     @classmethod
-    def fit(cls, blocks: Blocks, *, kernel: Any, sigma: float | str, standardize: bool) -> Self:
+    def fit(
+        cls,
+        blocks: Blocks,
+        views: Views,
+        *,
+        kernel: Any,
+        sigma: float | str,
+        standardize: Standardize,
+    ) -> Self:
+        scalings = fit_scalings(blocks, views, standardize)
+        blocks = prepare(blocks, scalings, keep_outliers=False)
         table = blocks.table
         if kernel == "linear" and table is not None:
             # Passes over the whole table are far faster than over narrow parts of it.
-            whole, places = _centring(table, standardize), _places(blocks.arrays)
-            maps = [ViewMap(Scaler(whole.mean[p], whole.scale[p]), None) for p in places]
-            scaled = whole(table)
-            return cls(maps, [scaled[:, place] for place in places], blocks.present, scaled)
+            whole, places = Scaler.fit(table), _places(blocks.arrays)
+            scalers = [
+                _balanced(Scaler(whole.mean[place], whole.scale[place]), scaling.kind)
+                for place, scaling in zip(places, scalings, strict=True)
+            ]
+            scaled = Scaler(whole.mean, np.concatenate([each.scale for each in scalers]))(table)
+            maps = [ViewMap(scaler, None) for scaler in scalers]
+            return cls(scalings, maps, [scaled[:, p] for p in places], blocks.present, scaled)
         maps, arrays = [], []
-        for m in range(len(blocks.arrays)):
+        for m, scaling in enumerate(scalings):
             rows = blocks.rows_with(m)
             if kernel == "linear":
-                maps.append(ViewMap(_centring(rows, standardize), None))
+                scaler = scaling.scaler(rows) if scaling.kind == COUNTS else Scaler.fit(rows)
+                maps.append(ViewMap(_balanced(scaler, scaling.kind), None))
             else:
                 distinct = Distinct.of(rows)
-                options = {"standardize": standardize, "kernel": kernel, "sigma": sigma}
+                scaler = scaling.scaler(distinct.rows, distinct.counts)
+                options = {"scaler": scaler, "kernel": kernel, "sigma": sigma}
                 maps.append(ViewMap.fit(distinct.rows, distinct.counts, LANDMARKS, **options))
             arrays.append(maps[m](rows))
-        return cls(maps, arrays, blocks.present)
+        return cls(scalings, maps, arrays, blocks.present)
 
     def narrowed(self, d: int) -> tuple[Self, list[np.ndarray | None]]:
         """With each very wide view in an orthonormal basis of its rows, and those bases.
@@ -52,8 +78,9 @@ class Features:
         bases: list[np.ndarray | None] = [None] * len(arrays)
         for m, X in enumerate(self.arrays):
             if d <= len(X) < X.shape[1] / 2:
-                bases[m], R = np.linalg.qr(X.T)
-                arrays[m] = np.ascontiguousarray(R.T)
+                axes = principal_axes(X, np.ones(len(X)))
+                bases[m] = basis = extend_basis(axes, max(d, len(axes))).T
+                arrays[m] = X @ basis
         same = all(basis is None for basis in bases)
         return (self if same else replace(self, arrays=arrays, table=None)), bases
 
@@ -108,10 +135,15 @@ class Features:
         X = self.arrays[view]
         return X if self._complete else X[self.present[self.present[:, view], other]]
 
-    def dimension(self, wanted: int | None, views: Views) -> int:
-        """`wanted`, if every view is wide enough; without it, the lowest rank of a view."""
+    def dimension(self, wanted: int | None, views: Views, enough: int | None) -> int:
+        """`wanted`, if every view is wide enough. Without it, the lowest rank of a view.
+
+        That is cut to `enough`, unless all the views have one of the paper's scalings.
+        """
+        if all(scaling.kind in (STANDARDIZED, UNSCALED) for scaling in self.scalings):
+            enough = None
         widths = [array.shape[1] for array in self.arrays]
-        d = wanted or max(1, self._lowest_rank())
+        d = wanted or max(1, self._lowest_rank(min(*widths, enough or widths[0])))
         if d > widths[narrowest := int(np.argmin(widths))]:
             cause = f"{widths[narrowest]} feature(s)"
             if self.maps[narrowest].kernel_map:
@@ -121,10 +153,10 @@ class Features:
             )
         return d
 
-    def _lowest_rank(self) -> int:
-        lowest = min(array.shape[1] for array in self.arrays)
+    def _lowest_rank(self, most: int) -> int:
         if self.maps[0].kernel_map:
-            return lowest
+            return most
+        lowest = most
         for X in self.arrays:
             # A few columns nearly always show that a wide view is not the one.
             if (
@@ -140,9 +172,18 @@ def _places(arrays: list[np.ndarray]) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise([0, *ends])))
 
 
-def _centring(rows: np.ndarray, standardize: bool) -> Scaler:
-    scaler = Scaler.fit(rows)
-    return scaler if standardize else Scaler(scaler.mean, np.ones(rows.shape[1]))
+def _balanced(scaler: Scaler, kind: str) -> Scaler:
+    """Adapt a view's scaler to the linear methods, for which every view is centred.
+
+    The views share one classifier. With a variance of 1 in each column the widest view would
+    outweigh the rest, and with a total variance of 1 the narrowest would. So each view's total
+    variance becomes the root of its width. The paper's scalings lack that step.
+    """
+    if kind == UNSCALED:
+        return Scaler(scaler.mean, np.ones(len(scaler.mean)))
+    if kind == STANDARDIZED:
+        return scaler
+    return Scaler(scaler.mean, scaler.scale * len(scaler.mean) ** 0.25)
 
 
 def _rank(X: np.ndarray, strongest: float = 0.0) -> int:

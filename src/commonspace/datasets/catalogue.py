@@ -16,6 +16,9 @@ from commonspace.datasets.download import download
 
 _RESERVED = ("name", "reader", "target", "files", "file_list", "cache", "series")
 
+EVERY_CLASS = "all"
+"""The `target` with which each class takes its turn, unless a class has that name."""
+
 
 def load_dataset(config: Mapping[str, Any], folder: Path) -> Dataset:
     """Call the config's `reader` on its files, with its other keys as options.
@@ -39,9 +42,11 @@ def load_dataset(config: Mapping[str, Any], folder: Path) -> Dataset:
 def _targets(data: Dataset, target: Any) -> tuple[str, ...]:
     wanted = [] if target is None else target if isinstance(target, list) else [target]
     labels = {label_of(label): label for label in np.unique(data.y).tolist()}
+    if target == EVERY_CLASS and EVERY_CLASS not in labels:
+        return ()
     if unknown := [label for label in wanted if label_of(label) not in labels]:
         raise InputError(
             f"No row of {data.name} has the label {unknown[0]!r}. "
-            f"Set dataset.target to one of: {', '.join(list(labels.values())[:30])}."
+            f"Set dataset.target to one of: {', '.join(list(labels.values())[:30])}; or to all."
         )
     return tuple(labels[label_of(label)] for label in wanted)

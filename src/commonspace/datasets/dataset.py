@@ -62,6 +62,12 @@ class Dataset:
         return tuple(name for view in views for name in columns[view])
 
     @property
+    def classes(self) -> list[str]:
+        """The labels in order. Whole numbers go by their value, so 10 comes after 2."""
+        labels = np.unique(self.y).tolist()
+        return sorted(labels, key=lambda label: (0, int(label)) if label.isdecimal() else (1, 0))
+
+    @property
     def is_target(self) -> np.ndarray:
         return np.isin(self.y, self.target)
 

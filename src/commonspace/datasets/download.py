@@ -150,7 +150,7 @@ def _request(url: str, remedy: str, output: Path) -> None:
         stream.writelines(chunks)
 
 
-def _chunks(url: str, remedy: str) -> Generator[bytes, None, None]:
+def _chunks(url: str, remedy: str) -> Generator[bytes]:
     """The response's body. The caller writes it, so a full disk is not blamed on the network."""
     try:
         with _open(url) as response:

@@ -1,7 +1,7 @@
 """The multi-view anomaly detector, as a scikit-learn estimator."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -15,7 +15,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.errors import InfeasibleSettingError
-from commonspace.core.estimator import Estimator, table_for, training_table
+from commonspace.core.estimator import SCALING_CONSTRAINTS, Estimator, table_for, training_table
+from commonspace.core.scaling import READINGS, Standardize
 from commonspace.core.sklearn_private import Constraints, Interval, check_parameters
 from commonspace.core.stored import Integers, Key
 from commonspace.core.tables import column_labels, with_columns
@@ -30,6 +31,7 @@ from commonspace.detection.layout import HasLayout, Layout, column_name
 from commonspace.detection.order import decorrelation_lag
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.review import Review, review_of
+from commonspace.detection.rows.kinds import Kinds
 from commonspace.detection.rows.model import MEMORY_ROWS, RowModel
 from commonspace.detection.sample import Sample
 from commonspace.detection.sources import is_files, split_recordings, take_rows
@@ -65,9 +67,14 @@ class Detector(OutlierMixin, Estimator):
         may be changed with `set_params` after fitting.
     random_state : int, RandomState or None, default=0
         Picks the rows that are kept.
+    standardize : bool, str or mapping, default="auto"
+        How each view is scaled, as in `MSSVDD`. Wild values set no scale under any choice. With
+        `False`, a view's columns keep their ratios, and the view is scaled as a whole.
 
     Attributes
     ----------
+    view_kinds_ : dict
+        How each view is scaled, by its name. `partial_fit` does not change it.
     offset_ : float
         `log10(false_alarm_rate)`: rows whose `score_samples` is below it are alarms.
     faulty_rows_ : ndarray of shape (n_faulty,)
@@ -119,6 +126,7 @@ class Detector(OutlierMixin, Estimator):
         "views": [None, "array-like", Mapping],
         "false_alarm_rate": [Interval(Real, 0, 1, closed="neither")],
         "random_state": ["random_state"],
+        **SCALING_CONSTRAINTS,
     }
     _fitted = "model_"
 
@@ -128,11 +136,16 @@ class Detector(OutlierMixin, Estimator):
     model_: Annotated[RowModel, Key("model")]
 
     def __init__(
-        self, views: ViewSpec = None, false_alarm_rate: float = 0.05, random_state: Any = 0
+        self,
+        views: ViewSpec = None,
+        false_alarm_rate: float = 0.05,
+        random_state: Any = 0,
+        standardize: Standardize = "auto",
     ) -> None:
         self.views = views
         self.false_alarm_rate = false_alarm_rate
         self.random_state = random_state
+        self.standardize = standardize
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from normal rows, in the order that they have.
@@ -205,9 +218,13 @@ class Detector(OutlierMixin, Estimator):
         ranges = Ranges.fit(readings, layout.sensor_groups)
         if earlier and earlier.ranges:
             ranges = ranges.including(earlier.ranges)
+        if earlier:
+            kinds = earlier.kinds.by_view
+        else:
+            kinds = Kinds.choose(self.standardize, layout, distinct.table)
         with threads_for(len(sample.table) * n_sensors**2):
             model, faulty = RowModel.fit(
-                layout, self.n_features_in_, sample, originals, exclusion_radius
+                layout, self.n_features_in_, sample, originals, exclusion_radius, kinds
             )
             model = replace(model.recalibrated_on_folds(), ranges=ranges)
         self.n_empty_cells_ += count_empty_cells(table, layout)
@@ -242,6 +259,12 @@ class Detector(OutlierMixin, Estimator):
     def _judge(self, X: Any, *, blame: bool) -> Verdict:
         """Like every private method, this takes an `X` that `table_for` has made."""
         return self.model_.judge(X, blame)
+
+    @property
+    def view_kinds_(self) -> dict[Hashable, str]:
+        if not isinstance(self.model_, RowModel):
+            return dict.fromkeys(self.views_.names, READINGS)
+        return dict(zip(self.views_.names, self.model_.kinds.by_view, strict=True))
 
     @property
     def offset_(self) -> float:
@@ -448,7 +471,7 @@ class Detector(OutlierMixin, Estimator):
         """The seconds between the training rows, if the scores depend on them."""
         return None
 
-    def _hindsight(self) -> "Hindsight | None":
+    def _hindsight(self) -> Hindsight | None:
         """None, since a row's score depends on no other row."""
         return None
 

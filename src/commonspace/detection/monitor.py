@@ -1,13 +1,13 @@
 """The detector for rows in time order."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from commonspace.core.estimator import table_for
-from commonspace.core.sklearn_private import check_parameters
+from commonspace.core.sklearn_private import Constraints, Options, StrOptions, check_parameters
 from commonspace.core.stored import Key
 from commonspace.core.threads import threads_for
 from commonspace.detection.calibration import rows_needed
@@ -42,6 +42,8 @@ class Monitor(Detector):
         The share of normal rows that raise an alarm. Incidents do not depend on it.
     random_state : int, RandomState or None, default=0
         Picks the rows and the windows that are kept.
+    standardize : {"auto", "readings"} or True, default="auto"
+        All mean the same: a monitor judges each column as a sensor with a scale of its own.
 
     Attributes
     ----------
@@ -84,6 +86,10 @@ class Monitor(Detector):
     >>> monitor.explain(today).shape, monitor.expected(today).shape
     ((300, 1), (300, 4))
     """
+
+    _constraints: ClassVar[Constraints] = {
+        "standardize": [StrOptions({"auto", "readings"}), Options(bool, {True})],
+    }
 
     model_: Annotated[SeriesModel, Key("series")]  # type: ignore[assignment]
 

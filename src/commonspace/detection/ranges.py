@@ -4,7 +4,6 @@ A reading is gross if it lies beyond the range by more than the range's width. S
 fault whatever its score, so both detectors apply this rule last.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
@@ -12,53 +11,19 @@ from typing import Annotated, Self
 import numpy as np
 
 from commonspace.core.stored import Key, Mask, Vector
+from commonspace.core.wild import HUGE, MANY_VALUES, valid_values
 
-# The fill values that loggers write for "no reading": a run of nines, or an integer type's limit.
-_FILL_CODE = re.compile(r"-99(\.9+)?|-?9{3,}(\.9+)?|-?3276[78]|65535|-?214748364[78]|4294967295")
-_HUGE = 1e20
-_OUTER_VALUES = 3  # At each end, this many distinct values may be fill values.
-_MANY_VALUES = 20
-# A fill value lies this many widths from the other readings. With few distinct values it must be
-# much further, since those may be the states of a switch.
-_ISOLATED, _ISOLATED_AMONG_FEW = 10, 200
 # A range of this many interquartile ranges of the distinct readings is heavy-tailed.
 _HEAVY_TAIL = 7
 # A view can be exempt from the rule if more than this share of its training rows would break it.
 _GROSS_ROWS = 0.01
 
 
-def _is_fill_code(value: float) -> bool:
-    return abs(value) >= _HUGE or bool(_FILL_CODE.fullmatch(f"{value:.10g}"))
-
-
-def _valid_values(distinct: np.ndarray) -> np.ndarray:
-    """Return one sensor's sorted distinct readings, without the fill values at either end.
-
-    A well-known code is a fill value if it would more than double the range. Any other value must
-    lie very far out and be large in magnitude. So 0, which a machine at rest reads, is never one.
-    """
-    ends = {*distinct[:_OUTER_VALUES].tolist(), *distinct[-_OUTER_VALUES:].tolist()}
-    if codes := [value for value in ends if _is_fill_code(value)]:
-        rest = distinct[~np.isin(distinct, codes)]
-        if len(rest):
-            low, high = rest[0], rest[-1]
-            distinct = distinct[(distinct >= 2 * low - high) & (distinct <= 2 * high - low)]
-    if (outer := min(_OUTER_VALUES, (len(distinct) - 2) // 2)) < 1:
-        return distinct
-    low, high = distinct[outer], distinct[-1 - outer]
-    factor = _ISOLATED if len(distinct) >= _MANY_VALUES else _ISOLATED_AMONG_FEW
-    jumps = np.flatnonzero(np.diff(distinct) > factor * (high - low))
-    is_large = np.abs(distinct) > 2 * max(abs(low), abs(high))
-    start = max((i + 1 for i in jumps if i < outer and is_large[i]), default=0)
-    stop = min((i + 1 for i in jumps if i >= outer and is_large[i + 1]), default=None)
-    return distinct[start:stop]
-
-
 def _fills_its_range(valid: np.ndarray) -> bool:
     """Return whether the readings spread over their range, unlike sparse counts and heavy tails."""
     quarter = len(valid) // 4
     middle = valid[-1 - quarter] - valid[quarter]
-    return len(valid) >= _MANY_VALUES and bool(valid[-1] - valid[0] < _HEAVY_TAIL * middle)
+    return len(valid) >= MANY_VALUES and bool(valid[-1] - valid[0] < _HEAVY_TAIL * middle)
 
 
 def _leave_one_out_gross_rows(readings: np.ndarray, valid: np.ndarray) -> list[int]:
@@ -91,7 +56,7 @@ class Ranges:
         is_exempt, fills_range = np.zeros((2, len(low)), bool)
         for sensor, readings in enumerate(values.T):
             distinct = np.unique(readings)
-            valid = _valid_values(distinct[~np.isnan(distinct)])
+            valid = valid_values(distinct[~np.isnan(distinct)])
             if len(valid):
                 low[sensor], high[sensor] = valid[0], valid[-1]
             if len(valid) > 1:
@@ -105,7 +70,7 @@ class Ranges:
                 is_exempt[sensors] = ~fills_range[sensors] | (len(values) < len(sensors))
         return cls(low, high, is_exempt)
 
-    def including(self, other: "Ranges") -> Self:
+    def including(self, other: Ranges) -> Self:
         return replace(self, low=np.fmin(self.low, other.low), high=np.fmax(self.high, other.high))
 
     def excess(self, values: np.ndarray) -> np.ndarray:
@@ -116,7 +81,7 @@ class Ranges:
         rounding = self.tolerance * np.abs(self.high) + 1e-30
         widths = np.where(self.high > self.low, self.high - self.low, rounding)
         outside = np.fmax(np.fmax(values - self.high, self.low - values), 0)
-        return np.minimum(outside, _HUGE * widths) / np.where(self.is_exempt, np.inf, widths)
+        return np.minimum(outside, HUGE * widths) / np.where(self.is_exempt, np.inf, widths)
 
     def clipped(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(np.fmin(np.fmax(values, self.low), self.high))

@@ -1,5 +1,7 @@
 """All that a detector makes of some rows. Every output of the commands only shows one of these."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -167,7 +169,7 @@ def _report(module: str) -> Any:
     return import_module(f"commonspace.incident_report.{module}")
 
 
-def review_of(detector: "Detector", sources: Sequence[Source], positions: bool) -> Review:
+def review_of(detector: Detector, sources: Sequence[Source], positions: bool) -> Review:
     """Judge each recording by itself. Its table is one that `table_for` has made."""
     model, names = detector.model_, detector._column_names(sources[0].table)
     cuts = list(accumulate((len(source.table) for source in sources), initial=0))
@@ -207,7 +209,7 @@ def _framed(table: Any, index: pd.Index, names: pd.Index) -> pd.DataFrame:
 
 
 def _one_recording(
-    detector: "Detector", source: Source, expected: np.ndarray
+    detector: Detector, source: Source, expected: np.ndarray
 ) -> tuple[Summary, pd.DataFrame, np.ndarray]:
     """Its summary, its rows and their hindsight. The `expected` values are filled in."""
     watch, hindsight = Watch(detector), detector._hindsight()

@@ -76,7 +76,7 @@ def _chance_of_a_tie(rows: np.ndarray) -> float:
         values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
         steps = np.diff(values)
         is_coarse = len(steps) < 2 or steps.min() > 0.5 * np.median(steps)
-        shared = float(counts @ (counts - 1) / max(1, counts.sum() * (counts.sum() - 1)))
+        shared = float(counts @ (counts - 1) / max(1, int(counts.sum() * (counts.sum() - 1))))
         chance *= max(shared, 1 / max(1, len(values)) if is_coarse else 0)
         if chance <= _MAX_TIE_CHANCE:
             break

@@ -76,7 +76,14 @@ class Scaling:
     max_scaled: Annotated[float, Key("largest")] = 1e50
 
     @classmethod
-    def fit(cls, table: np.ndarray, n_sensors: int, views: Sequence[np.ndarray]) -> Self:
+    def fit(
+        cls,
+        table: np.ndarray,
+        n_sensors: int,
+        views: Sequence[np.ndarray],
+        sharing: Sequence[np.ndarray] = (),
+    ) -> Self:
+        """`views` holds each view's sensors, and `sharing` the views that have one scale each."""
         values, codes = np.hsplit(table, [n_sensors])
         modes, members = np.zeros((1, 0)), [values]
         if codes.shape[1]:
@@ -88,9 +95,11 @@ class Scaling:
                 )
             members = [values[(codes == mode).all(axis=1)] for mode in modes]
         counts = np.array([np.count_nonzero(~np.isnan(rows), axis=0) for rows in members])
-        limits, spans = map(np.array, zip(*map(_limits, members, counts), strict=True))
+        limits, spans = map(np.array, zip(*map(_limits, members, counts, strict=True), strict=True))
         clipped = (rows.clip(*ends) for rows, ends in zip(members, limits, strict=True))
-        centres, variances = map(np.array, zip(*map(_moments, clipped, counts), strict=True))
+        centres, variances = map(
+            np.array, zip(*map(_moments, clipped, counts, strict=True), strict=True)
+        )
         shares = counts / np.maximum(counts.sum(axis=0), 1)
         pooled = np.sqrt((shares * variances).sum(axis=0))
         is_constant = np.fmin.reduce(values) == np.fmax.reduce(values)
@@ -112,6 +121,9 @@ class Scaling:
         fallback_deviations = np.where(
             (pooled > 0) & ~is_singleton.any(axis=0), pooled, fallback_deviations
         )
+        for view in sharing:
+            fallback_deviations[view] = np.sqrt(np.mean(pooled[view] ** 2)) or 1.0
+            variances[:, view], must_stay_constant[view] = 0, False
         ranges = np.where(variances > 0, spans / np.sqrt(np.where(variances > 0, variances, 1)), 5)
         typical = np.where(counts.any(axis=0), (shares * ranges).sum(axis=0), 5)
         return cls(

@@ -1,5 +1,7 @@
 """Judging rows as they come."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any
@@ -77,7 +79,7 @@ class Stream:
     False
     """
 
-    def __init__(self, detector: "Detector") -> None:
+    def __init__(self, detector: Detector) -> None:
         self._detector = copy(detector)  # A later fit must not change the model under the history.
         self._watch, self._labels = Watch(self._detector), RowLabels()
         self._name: str | None = None

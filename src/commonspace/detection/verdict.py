@@ -26,13 +26,13 @@ class Verdict:
             return cls(np.empty(n_rows), None, None)
         return cls(np.empty(n_rows), np.empty((n_rows, n_views)), np.empty((n_rows, n_columns)))
 
-    def of_rows(self, rows: slice) -> "Verdict":
+    def of_rows(self, rows: slice) -> Verdict:
         """A part that shares this one's memory."""
         if self.by_view is None or self.by_column is None:
             return Verdict(self.scores[rows], None, None)
         return Verdict(self.scores[rows], self.by_view[rows], self.by_column[rows])
 
-    def put(self, rows: slice | np.ndarray, part: "Verdict") -> None:
+    def put(self, rows: slice | np.ndarray, part: Verdict) -> None:
         self.scores[rows] = part.scores
         if self.by_view is not None and self.by_column is not None:
             self.by_view[rows], self.by_column[rows] = part.by_view, part.by_column

@@ -1,5 +1,7 @@
 """The one pass over a recording, which serves files and streams alike."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -32,13 +34,13 @@ class Judged:
     views: np.ndarray  # the number of the view that is most to blame
     columns: np.ndarray  # the position in `X` of that view's worst column
     evidence: Evidence
-    windows: "Findings | None" = None  # a Monitor's, from which the hindsight is made
+    windows: Findings | None = None  # a Monitor's, from which the hindsight is made
 
 
 class Watch:
     """Scores each row once, and keeps only what a `Summary` needs."""
 
-    def __init__(self, detector: "Detector") -> None:
+    def __init__(self, detector: Detector) -> None:
         self._detector, self._history, self._finder = detector, History(), detector._finder()
         self._names = detector._column_names(None)
         self._counts, self._gaps = Counts(), GapFinder()

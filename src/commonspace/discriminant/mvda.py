@@ -11,20 +11,26 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from commonspace.core.estimator import Estimator, read, read_training
+from commonspace.core.estimator import SCALING_CONSTRAINTS, ScalingEstimator, read, read_training
 from commonspace.core.labels import encode_labels, merge_classes, require_two_classes
 from commonspace.core.rows import squared_lengths
+from commonspace.core.scaling import COUNTS, UNSCALED, Scaling, Standardize, kinds_of, prepare
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
     Constraints,
     Interval,
+    StrOptions,
     check_parameters,
 )
 from commonspace.core.stored import Key, Labels
 from commonspace.core.threads import threads_for
 from commonspace.core.views import Blocks, ViewSpec, average
-from commonspace.discriminant.solution import Cutoffs, Solution, Solved, solve
+from commonspace.discriminant.ridge import DEFAULT_RIDGE, best_ridge
+from commonspace.discriminant.solution import Cutoffs, Ridge, Solution, Solved, solve
 from commonspace.discriminant.statistics import Statistics
+
+_BY_VIEW = ("scalings_", "chosen_ridges_", "solved_ridges_")
+"""The attributes, besides the statistics and the cache, that have an item for each view."""
 
 
 def _samples(blocks: Blocks, view: int) -> np.ndarray:
@@ -33,7 +39,7 @@ def _samples(blocks: Blocks, view: int) -> np.ndarray:
     return rows[:, :, None] if rows.ndim == 2 else rows
 
 
-class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
+class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, ScalingEstimator):
     """Multi-view discriminant analysis (Kan, Shan, Zhang, Lao and Chen, 2016).
 
     One projection for each view maps all views into a space where classes are tight and far
@@ -41,8 +47,9 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     all views. A row gets the class whose mean is nearest to the mean of its views' projections.
 
     The model keeps each view's class counts, class means and scatter, so any sequence of updates
-    ends where a batch fit on the remaining data would. Updates are cheap, because the projections
-    are solved for only when next needed.
+    ends where a batch fit on the remaining data would, given the same `view_kinds_` and `ridge_`.
+    Those are chosen on a view's first rows, and then stay. Updates are cheap, because the
+    projections are solved for only when next needed.
 
     Parameters
     ----------
@@ -52,8 +59,12 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         For images, `X` is rows x stacked heights x width, and the views divide the heights.
     n_components : int or None, default=None
         The dimension of the common space. By default one less than the classes.
-    ridge : float, default=0.01
-        The share of each feature's total scatter that is added to it; at least 1e-10 is.
+    ridge : "auto", float or list of float, default="auto"
+        The share of each feature's total scatter that is added to it; at least 1e-10 is. For counts
+        and unscaled views it is a share of the view's mean scatter. A list has one for each view.
+        "auto" chooses each view's by leaving out one row at a time.
+    standardize : bool, str or mapping, default="auto"
+        How each view is scaled, as in `MSSVDD`. Counts are not weighted by their rarity.
 
     Attributes
     ----------
@@ -61,8 +72,12 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         The classes that have samples now.
     views_ : Views
         The present views' `names`, and their `columns` in `X`.
+    view_kinds_ : dict
+        How each view is scaled, by its name.
+    ridge_ : list of float
+        Each view's ridge.
     components_ : list of ndarray of shape (n_components, n_view_features)
-        The projections, which act on each view less its mean.
+        The projections, which act on each view less its mean. Rows of counts are scaled first.
     eigenvalues_ : ndarray of shape (n_components,)
         Each component's `λ`.
 
@@ -92,7 +107,8 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     _constraints: ClassVar[Constraints] = {
         "views": [None, "array-like", Mapping],
         "n_components": [None, Interval(Integral, 1, None, closed="left")],
-        "ridge": [Interval(Real, 0, None, closed="left")],
+        "ridge": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left"), "array-like"],
+        **SCALING_CONSTRAINTS,
     }
     _fitted = "statistics_"
 
@@ -101,15 +117,23 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
     statistics_: Annotated[list[Statistics], Key("statistics")]
     cutoffs_: Annotated[Cutoffs, Key("cutoffs")]
     cache_: Annotated[list[Solved | None], Key("view_solutions")]
-    solved_for_: Annotated[tuple[float, int | None], Key("solved_for")]  # ridge, n_components
+    chosen_ridges_: Annotated[list[float], Key("chosen_ridges")]  # for `ridge="auto"`
+    # The ridge that each item of the cache was solved for, and the solution's `n_components`
+    solved_ridges_: Annotated[list[float], Key("solved_ridges")]
+    solved_components_: Annotated[int | None, Key("solved_components")]
     solution_: Annotated[Solution | None, Key("solution")]
 
     def __init__(
-        self, views: ViewSpec = None, n_components: int | None = None, ridge: float = 0.01
+        self,
+        views: ViewSpec = None,
+        n_components: int | None = None,
+        ridge: float | str | Sequence[float] = "auto",
+        standardize: Standardize = "auto",
     ) -> None:
         self.views = views
         self.n_components = n_components
         self.ridge = ridge
+        self.standardize = standardize
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the projections from labelled rows, forgetting any earlier ones.
@@ -173,7 +197,13 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         """
         return self._update(self._read(X), y, -1)
 
-    def add_views(self, X: ArrayLike, y: ArrayLike, views: ViewSpec = None) -> Self:
+    def add_views(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        views: ViewSpec = None,
+        standardize: Standardize | None = None,
+    ) -> Self:
         """Add views from their columns alone, which come last in `X` from then on.
 
         The rows need not be those that the other views have seen.
@@ -186,13 +216,19 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
             Each row's class.
         views : list of int, mapping or None, default=None
             How this `X` divides into views. None is one view.
+        standardize : bool, str or mapping, default=None
+            How they are scaled. By default as the model's parameter says, or "auto" if that is a
+            mapping.
 
         Returns
         -------
         self
         """
         check_is_fitted(self)
-        new = MvDA(views)
+        if standardize is None:
+            standardize = "auto" if isinstance(self.standardize, Mapping) else self.standardize
+        ridge = "auto" if isinstance(self.ridge, str) else DEFAULT_RIDGE
+        new = MvDA(views, ridge=ridge, standardize=standardize)
         check_parameters(new)
         new._begin(X, y)
         self._check_sample_shape(new.sample_shape_)
@@ -207,6 +243,8 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         (ours, cache), (theirs, gaps) = self._laid_out_for(classes), new._laid_out_for(classes)
         self._commit(classes, ours + theirs, cache + gaps)
         self.views_ = layout
+        for name in _BY_VIEW:
+            setattr(self, name, getattr(self, name) + getattr(new, name))
         self._set_columns(self.n_features_in_ + new.n_features_in_, names)
         return self
 
@@ -231,6 +269,8 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         self._commit(
             self.classes_, *([part[m] for m in kept] for part in (self.statistics_, self.cache_))
         )
+        for name in _BY_VIEW:
+            setattr(self, name, [getattr(self, name)[m] for m in kept])
         names = getattr(self, "feature_names_in_", None)
         self._set_columns(len(columns), None if names is None else names[columns])
         return self
@@ -279,6 +319,19 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         return average([own.reshape(len(own), -1) for own in self._project(blocks)], usable)
 
     @property
+    def ridge_(self) -> list[float]:
+        check_is_fitted(self)
+        if isinstance(self.ridge, str):
+            return list(self.chosen_ridges_)
+        ridges = np.array(self.ridge, float)
+        if ridges.shape not in ((), (len(self.views_),)) or not (ridges >= 0).all():
+            raise ValueError(
+                f"ridge must be a number of at least 0, or one for each of the {len(self.views_)} "
+                f"views; got {self.ridge!r}."
+            )
+        return np.broadcast_to(ridges, len(self.views_)).tolist()
+
+    @property
     def components_(self) -> list[np.ndarray]:
         return self._solution().components
 
@@ -297,13 +350,23 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
         ]
         self.cutoffs_ = Cutoffs()
         self.cache_ = [None] * len(self.views_)
-        self.solved_for_ = (self.ridge, self.n_components)
+        arrays = [blocks.rows_with(m) for m in range(len(self.views_))]
+        kinds = kinds_of(self.standardize, self.views_, arrays)
+        self.scalings_ = list(map(Scaling.for_updates, kinds, arrays, strict=True))
+        blocks = prepare(blocks, self.scalings_, keep_outliers=False)
+        self.chosen_ridges_ = [
+            best_ridge(blocks.rows_with(m), positions[blocks.present[:, m]], kind)
+            if isinstance(self.ridge, str)
+            else DEFAULT_RIDGE
+            for m, kind in enumerate(kinds)
+        ]
+        self.solved_ridges_, self.solved_components_ = list(self.chosen_ridges_), None
         return self._update(blocks, self.classes_[positions], +1)
 
     def _read(self, X: ArrayLike) -> Blocks:
         blocks = read(self, X, images=True)
         self._check_sample_shape(blocks.arrays[0].shape[2:])
-        return blocks
+        return prepare(blocks, self.scalings_, keep_outliers=False)
 
     def _check_sample_shape(self, given: tuple[int, ...]) -> None:
         if given != self.sample_shape_:
@@ -356,13 +419,22 @@ class MvDA(ComponentNamesMixin, ClassifierMixin, TransformerMixin, Estimator):
 
     def _solution(self) -> Solution:
         check_is_fitted(self)
-        if self.solved_for_ != (wanted := (self.ridge, self.n_components)):
+        if (self.solved_ridges_, self.solved_components_) != (self.ridge_, self.n_components):
             check_parameters(self)
-            self.solution_, self.cache_, self.solved_for_ = None, [None] * len(self.cache_), wanted
+            views = zip(self.cache_, self.solved_ridges_, self.ridge_, strict=True)
+            self.cache_ = [solved if old == new else None for solved, old, new in views]
+            self.solved_ridges_, self.solved_components_ = self.ridge_, self.n_components
+            self.solution_ = None
         if self.solution_ is None:
             require_two_classes(self.classes_)
+            ridges = [
+                Ridge(share, is_of_mean=scaling.kind in (COUNTS, UNSCALED))
+                for share, scaling in zip(self.solved_ridges_, self.scalings_, strict=True)
+            ]
             with threads_for(max(len(view.means) for view in self.statistics_) ** 3 * 3):
-                self.solution_ = solve(self.statistics_, self.cache_, *wanted, self.cutoffs_)
+                self.solution_ = solve(
+                    self.statistics_, self.cache_, ridges, self.n_components, self.cutoffs_
+                )
         return self.solution_
 
     def _project(self, blocks: Blocks) -> list[np.ndarray]:

@@ -19,7 +19,7 @@ class Scatter:
     thin: Annotated[bool, Key("is_factor")]
 
     @classmethod
-    def empty(cls, features: int) -> "Scatter":
+    def empty(cls, features: int) -> Scatter:
         return cls(np.zeros((features, 0)), thin=True)
 
     @property
@@ -32,12 +32,12 @@ class Scatter:
         """The scatter, as a new array."""
         return self.values @ self.values.T if self.thin else self.values.copy()
 
-    def plus(self, *deviations: np.ndarray) -> "Scatter":
+    def plus(self, *deviations: np.ndarray) -> Scatter:
         if self.thin and sum(D.shape[1] for D in (self.values, *deviations)) < len(self.values):
             return Scatter(np.hstack([self.values, *deviations]), thin=True)
         return Scatter(sum((D @ D.T for D in deviations), self.matrix()), thin=False)
 
-    def minus(self, *deviations: np.ndarray) -> "Scatter":
+    def minus(self, *deviations: np.ndarray) -> Scatter:
         """What is left without `deviations`, which were part of it."""
         if not self.thin:
             return Scatter(self.values - sum(D @ D.T for D in deviations), thin=False)

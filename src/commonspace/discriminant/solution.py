@@ -52,18 +52,28 @@ class Solution:
     eigenvalues: Annotated[Vector, Key("eigenvalues")]
 
 
-class _View:
-    """One view's centred class means, and its total scatter with a unit diagonal."""
+@dataclass(frozen=True)
+class Ridge:
+    """What is added to each feature's total scatter: a `share` of that, or of the view's mean."""
 
-    def __init__(self, statistics: Statistics, ridge: float, cutoffs: Cutoffs) -> None:
-        self._within, self._ridge = statistics.within, max(ridge, cutoffs.least_ridge)
+    share: float
+    is_of_mean: bool
+
+
+class _View:
+    """One view's centred class means, and its total scatter in the units of the ridge."""
+
+    def __init__(self, statistics: Statistics, ridge: Ridge, cutoffs: Cutoffs) -> None:
+        self._within, self._ridge = statistics.within, max(ridge.share, cutoffs.least_ridge)
         self._roots = np.repeat(np.sqrt(statistics.counts), statistics.means.shape[2])
         between = statistics.means - statistics.centre[:, None]
         self._between = between.reshape(len(between), -1)
         self._between *= self._roots
         total = self._within.diagonal + np.vecdot(self._between, self._between)
         varying = total > statistics.noise + cutoffs.least_scatter
-        self.scale = np.where(varying, np.where(varying, total, 1) ** -0.5, 0)[:, None]
+        units = np.where(varying, total.mean() if ridge.is_of_mean else total, 1)
+        self.scale = np.where(varying, units**-0.5, 0)[:, None]
+        self._diagonal = np.where(varying, total / units, 1)
 
     def whitened(self, weights: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Write `F U` to `out`, and return the `F` for which `F T Fᵀ` is the identity."""
@@ -77,7 +87,7 @@ class _View:
         T += self._between @ self._between.T
         T *= self.scale
         T *= self.scale.T
-        T.flat[:: len(T) + 1] = 1 + self._ridge
+        T.flat[:: len(T) + 1] = self._diagonal + self._ridge
         try:
             return scipy.linalg.cholesky(T.T, lower=True, overwrite_a=True, check_finite=False)
         except np.linalg.LinAlgError as error:
@@ -127,7 +137,7 @@ def _by_features(
 def solve(
     statistics: Sequence[Statistics],
     cache: list[Solved | None],
-    ridge: float,
+    ridges: Sequence[Ridge],
     wanted: int | None,
     cutoffs: Cutoffs,
 ) -> Solution:
@@ -137,12 +147,12 @@ def solve(
     count = wanted or classes - 1
     if classes * width <= features:
         cache[:] = [
-            old or _View(s, ridge, cutoffs).solved()
-            for s, old in zip(statistics, cache, strict=True)
+            old or _View(view, ridge, cutoffs).solved()
+            for view, ridge, old in zip(statistics, ridges, cache, strict=True)
         ]
         rho, Ws, sums = _by_classes(list(filter(None, cache)), weights, count, cutoffs)
     else:
-        views = [_View(view, ridge, cutoffs) for view in statistics]
+        views = [_View(*pair, cutoffs) for pair in zip(statistics, ridges, strict=True)]
         rho, Ws, sums = _by_features(views, weights, count)
     rank = np.count_nonzero(rho > cutoffs.least_ratio)
     if rank < (wanted or 1):

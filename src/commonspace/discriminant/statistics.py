@@ -31,7 +31,7 @@ class Statistics(Caching):
     rounding: Annotated[float, Key("rounding")] = _ROUNDING  # as a share of `peak`
 
     @classmethod
-    def empty(cls, features: int, classes: int, width: int) -> "Statistics":
+    def empty(cls, features: int, classes: int, width: int) -> Statistics:
         means, origin = np.zeros((features, classes, width)), np.zeros((features, width))
         return cls(
             np.zeros(classes, int), means, Scatter.empty(features), origin, np.zeros(features)
@@ -51,7 +51,7 @@ class Statistics(Caching):
         """For each feature, the scatter that could be rounding alone."""
         return self.rounding * self.peak
 
-    def with_classes(self, positions: np.ndarray) -> "Statistics":
+    def with_classes(self, positions: np.ndarray) -> Statistics:
         """The classes at `positions`, where -1 is a new and empty one."""
         known = positions >= 0
         means = np.zeros((len(self.means), len(positions), self.means.shape[2]))
@@ -62,7 +62,7 @@ class Statistics(Caching):
         )
         return replace(self, counts=counts, means=means)
 
-    def updated(self, X: np.ndarray, labels: np.ndarray, sign: int) -> "Statistics":
+    def updated(self, X: np.ndarray, labels: np.ndarray, sign: int) -> Statistics:
         """With the samples `X` merged in, or if `sign` is -1 taken out, by the pairwise update."""
         if not len(X):
             return self

@@ -49,6 +49,20 @@ def composed(overrides: Sequence[str]) -> DictConfig:
         return compose("config", list(overrides))
 
 
+def common_protocol(arguments: Sequence[str]) -> str | None:
+    """The protocol under which a sweep's methods can be compared, if by default they cannot."""
+    choices = dict(argument.split("=", 1) for argument in arguments if "=" in argument)
+    methods = choices.get("method", "").split(",")
+    are_ours = all((CONF / "method" / f"{name}.yaml").exists() for name in methods)
+    if "protocol" in choices or len(methods) < 2 or not are_ours:
+        return None
+    protocols = [composed([f"method={name}"])["protocol"] for name in methods]
+    common = {protocol.get("compared_under") for protocol in protocols}
+    if len({protocol["name"] for protocol in protocols}) == 1 or len(common) > 1:
+        return None
+    return common.pop()
+
+
 def check_keys(arguments: Sequence[str]) -> None:
     """Refuse an override of a key that does not exist, and list those that do."""
     pairs = [a.split("=", 1) for a in arguments if re.match(r"(?!hydra)\w[\w.]*=", a)]

@@ -44,7 +44,7 @@ class Pieces:
     def get(self, key: str) -> np.ndarray | None:
         try:
             values = np.load(self._path(key))
-        except (FileNotFoundError, ValueError, EOFError):
+        except FileNotFoundError, ValueError, EOFError:
             return None
         self.resumed += 1
         return values

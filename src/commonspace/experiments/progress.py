@@ -1,16 +1,14 @@
 """How the runner tells whoever is watching what it is doing."""
 
 from collections.abc import Iterator
-from typing import Protocol, TypeVar
-
-Item = TypeVar("Item")
+from typing import Protocol
 
 
 class Progress(Protocol):
     def say(self, message: str) -> None:
         """Show one line."""
 
-    def track(self, items: Iterator[Item], total: int, title: str) -> Iterator[Item]:
+    def track[Item](self, items: Iterator[Item], total: int, title: str) -> Iterator[Item]:
         """Pass `items` through, showing how many of `total` are done."""
 
 
@@ -20,5 +18,5 @@ class Silent:
     def say(self, message: str) -> None:
         pass
 
-    def track(self, items: Iterator[Item], total: int, title: str) -> Iterator[Item]:
+    def track[Item](self, items: Iterator[Item], total: int, title: str) -> Iterator[Item]:
         return items

@@ -32,7 +32,7 @@ class Result:
     def summary(self) -> pd.DataFrame:
         """Each metric's mean over the splits and, as `<metric>_std`, its standard deviation."""
         study = self.study
-        keys = [*study.names, *study.separately, *study.task.keys]
+        keys = list(dict.fromkeys([*study.names, *study.separately, *study.task.keys]))
         groups = self.rows.groupby(keys, sort=False, dropna=False)[list(study.task.metrics)]
         return groups.mean().join(groups.std().add_suffix("_std")).reset_index()
 
@@ -117,4 +117,4 @@ def run_studies(studies: Sequence[Study], workers: Workers, store: Pieces) -> li
     rows: list[list[dict[str, Any]]] = [[] for _ in studies]
     for i, (number, split, _) in enumerate(selections):
         rows[number] += [studies[number].names | {"split": split} | row for row in tested[i]]
-    return list(map(Result, studies, searches, map(pd.DataFrame, rows)))
+    return list(map(Result, studies, searches, map(pd.DataFrame, rows), strict=True))

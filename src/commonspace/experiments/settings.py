@@ -53,16 +53,20 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _rules(wanted: Any, views: Sequence[str], owner: str) -> dict[str, Any]:
-    """The chosen decision rules, from their published names to the estimator's."""
-    rules: dict[str, Any] = {"ds1": "and", "ds2": "or"}
+def _rules(wanted: Any, views: Sequence[str], owner: str, can_pool: bool) -> dict[str, Any]:
+    """The chosen decision rules, from their published names to the estimator's.
+
+    The first is the default. A sphere cannot pool its views, and so has the paper's rules alone.
+    """
+    rules: dict[str, Any] = {"pooled": "pooled"} if can_pool else {}
+    rules |= {"ds1": "and", "ds2": "or"}
     rules |= {f"ds{index + 3}": index for index in range(len(views))}
     aliases = {str(rule): name for name, rule in rules.items()}
     aliases |= {view: f"ds{index + 3}" for index, view in enumerate(views)}
     if wanted != "all" or len(views) > 2:
         rules["majority"] = "majority"
     valid = rules if wanted == "all" else [*rules, "and", "or", *views]
-    names = _choose("decision", aliases.get(str(wanted), wanted), valid, "ds1", owner)
+    names = _choose("decision", aliases.get(str(wanted), wanted), valid, next(iter(rules)), owner)
     return {name: rules[name] for name in names}
 
 
@@ -132,7 +136,8 @@ def expand(
         wanted = config["regularizer"]["name"]
         regularizers = _choose("regularizer", wanted, choices, defaults["regularizer"], name)
     if "decision" in defaults:
-        rules = _rules(config["decision"]["name"], list(views), name)
+        can_pool = "ellipsoid" in listed(method.get("boundary", defaults.get("boundary")))
+        rules = _rules(config["decision"]["name"], list(views), name, can_pool)
 
     grids = []
     wanted = method.get("variant", "default")

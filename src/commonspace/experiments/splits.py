@@ -45,11 +45,16 @@ def make_splits(
         names, sizes = np.unique(labels, return_counts=True)
         needed = splitter.n_splits if isinstance(splitter, StratifiedKFold) else 2
         if sizes.min() < needed:
-            part = "the data" if rows is everything else "a training part"
+            part, key = (
+                ("the data", "splits") if rows is everything else ("a training part", "folds")
+            )
+            advice = (
+                f"set protocol.{key}={sizes.min()}" if sizes.min() > 1 else "leave that class out"
+            )
             raise InputError(
                 f"Too few rows: {part} of {data.name} has {sizes.min()} of class "
                 f"{str(names[sizes.argmin()])!r}, and splitting it needs {needed}. "
-                "Add rows, or lower protocol.folds."
+                f"Add rows, or {advice}."
             )
         masks = (np.isin(groups[rows], members[held]) for _, held in splitter.split(labels, labels))
         return [(rows[~mask], rows[mask]) for mask in masks]

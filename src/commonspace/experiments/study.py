@@ -3,7 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Self
@@ -29,6 +29,12 @@ class Study:
     estimator: BaseEstimator
     candidates: list[Candidate]
     splits: list[Split]
+    turn: str = ""  # the target class, if this is one of several studies that differ only in that
+
+    @classmethod
+    def in_turn(cls, config: Mapping[str, Any], data: Dataset, target: str) -> Self:
+        """Build the study in which it is the class `target`'s turn to be described."""
+        return replace(cls.of(config, replace(data, target=(target,))), turn=target)
 
     @classmethod
     def of(cls, config: Mapping[str, Any], data: Dataset) -> Self:
@@ -51,6 +57,8 @@ class Study:
         data = data.as_modality(modality)
 
         task = task_of(protocol)
+        if method.get("vectorise") and not task.takes_images:
+            data = data.flattened()
         candidates = expand(config, defaults, data.views, partial(task.narrowed, data=data))
         estimator = kind(views=list(data.views.values())) if "views" in defaults else kind()
         if "random_state" in defaults:
@@ -73,12 +81,13 @@ class Study:
     @property
     def names(self) -> dict[str, str]:
         """The columns that tell this study's rows from those of another."""
-        return {
+        names = {
             "dataset": self.data.name,
             "protocol": self.config["protocol"]["name"],
             "method": self.config["method"]["name"],
             "input": self.modality,
         }
+        return names | {"target": self.turn} if self.turn else names
 
     @property
     def separately(self) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from commonspace.core.errors import InfeasibleSettingError
-from commonspace.core.estimator import KERNEL_CONSTRAINTS, Estimator
+from commonspace.core.estimator import KERNEL_CONSTRAINTS, ScalingEstimator
 from commonspace.core.extras import require
 from commonspace.core.sklearn_private import (
     Constraints,
@@ -43,7 +43,7 @@ def check_solver(solver: str) -> None:
         require("cvxpy", 'solver="cvxpy"')
 
 
-class SphereEstimator(OutlierMixin, Estimator):
+class SphereEstimator(OutlierMixin, ScalingEstimator):
     """A one-class estimator whose `score_samples` is minus a squared distance from a centre."""
 
     _constraints: ClassVar[Constraints] = {

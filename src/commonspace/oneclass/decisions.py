@@ -6,7 +6,8 @@ import numpy as np
 
 from commonspace.core.views import Views
 
-RULES = ("and", "or", "majority")
+RULES = ("pooled", "and", "or", "majority")
+"""Without a `Pool`, as for a sphere or a single view, "pooled" is "and"."""
 
 
 def rule_of(decision: Hashable, views: Views) -> str | int:
@@ -30,7 +31,7 @@ def decide(scores: np.ndarray, decision: Hashable, views: Views) -> np.ndarray:
     """Combine the last axis of `scores`, in which NaN marks a view that the row lacks."""
     rule = rule_of(decision, views)
     by_view = np.moveaxis(scores, -1, 0)
-    if rule == "and":
+    if rule in ("pooled", "and"):
         return np.fmin.reduce(by_view)
     if rule == "or":
         return np.fmax.reduce(by_view)

@@ -10,7 +10,8 @@ the learned subspace more weight. The third is for kernels only, whose features 
 from the training rows: it makes sure that a far row is far.
 
 A training row is measured as if it had been left out of the mean and the scatter, so that a radius
-set on training rows holds for new ones.
+set on training rows holds for new ones. Readings and counts are also left out of the scale and of
+the subspace. The paper's scalings are not, so that their results stay comparable with stored ones.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ import scipy.linalg
 
 from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import Scaler, chunks, squared_lengths, weighted_mean
+from commonspace.core.scaling import COUNTS, READINGS, Scaling
 from commonspace.core.stored import Key, Matrix, Vector
 
 _RIDGE = 0.01  # λ, as a share of the trace of S
@@ -28,6 +30,7 @@ _SUBSPACE_WEIGHT = 0.5  # κ
 _PLAIN_SHARE = 0.1  # of the first term, for the third, in the mean over training rows
 _UNIT_QUANTILE = 0.9
 _MOST_COPIES = 8
+_MANY_ROWS = 5000  # With this many, no single row moves a standard deviation much.
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,18 @@ class TrainingView:
     left_out: Measured  # each row's distance is that from the other rows
     counts: np.ndarray
     has_kernel: bool
+    shared: np.ndarray | None  # the coordinates within the span of the other rows, if they differ
+    subspace_weight: float  # κ
 
     @classmethod
-    def of(cls, view_map: ViewMap, axes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Self:
+    def of(
+        cls,
+        view_map: ViewMap,
+        axes: np.ndarray,
+        rows: np.ndarray,
+        counts: np.ndarray,
+        scaling: Scaling,
+    ) -> Self:
         """`axes` are the principal directions of a linear view's features."""
         centre = view_map.scaler(Scaler.fit(rows, counts).mean)
         coordinates, off_axes, plain = _decompose(view_map, centre, axes, rows)
@@ -99,9 +111,15 @@ class TrainingView:
             weight = _PLAIN_SHARE * (counts @ distances) / (counts @ plain)
             spread = replace(spread, plain_weight=float(weight))
             distances += weight * plain
-        return cls(
-            spread, Measured(coordinates, distances), counts, view_map.kernel_map is not None
-        )
+        if scaling.kind == READINGS and counts.sum() < _MANY_ROWS:
+            distances *= _growth_in_scales_of_others(view_map.scaler(rows), counts.sum())
+        shared = None
+        if scaling.kind in (READINGS, COUNTS) and len(scatter) == len(rows) - 1 > 0:
+            shared = _within_span_of_others(coordinates, scatter)
+        has_kernel = view_map.kernel_map is not None
+        # A subspace of a sketch fits its noise, which new rows do not share.
+        weight = 0.0 if scaling.is_reduced else _SUBSPACE_WEIGHT
+        return cls(spread, Measured(coordinates, distances), counts, has_kernel, shared, weight)
 
     def ellipsoid(self, projection: np.ndarray) -> tuple[Ellipsoid, np.ndarray]:
         """The ellipsoid around a subspace, and the rows' left-out squared distances in it."""
@@ -109,12 +127,15 @@ class TrainingView:
         Q = projection if self.has_kernel else projection @ spread.axes.T
         factor = np.linalg.cholesky((Q * spread.scatter) @ Q.T + spread.ridge * np.eye(len(Q)))
         whitening = scipy.linalg.lapack.dtrtri(factor, lower=True)[0] @ Q
-        within = _left_out(squared_lengths(self.left_out.coordinates @ whitening.T), self.counts)
-        distances = self.left_out.distances + _SUBSPACE_WEIGHT * within
+        leverages = squared_lengths(self.left_out.coordinates @ whitening.T)
+        if self.shared is not None:
+            leverages = np.minimum(leverages, squared_lengths(self.shared @ whitening.T))
+        within = self.subspace_weight * _left_out(leverages, self.counts)
+        distances = self.left_out.distances + within
         # A view that never varies has no spread to be measured in, and any move is far.
         usual = quantile(np.repeat(distances, self.counts.astype(int)), _UNIT_QUANTILE)
         unit = max(usual, 1e-3 * float(weighted_mean(distances, self.counts)), 1e-15)
-        return Ellipsoid(spread, np.sqrt(_SUBSPACE_WEIGHT) * whitening, unit), distances / unit
+        return Ellipsoid(spread, np.sqrt(self.subspace_weight) * whitening, unit), distances / unit
 
 
 def quantile(values: np.ndarray, share: float) -> float:
@@ -146,6 +167,29 @@ def _decompose(
         else:
             coordinates[part] = offsets @ axes.T
     return coordinates, np.maximum(lengths - squared_lengths(coordinates), 0), plain
+
+
+def _growth_in_scales_of_others(scaled: np.ndarray, n: float) -> np.ndarray:
+    """By what factor each row's squared length grows if the other rows alone standardise it.
+
+    In a column with heavy tails, a training row widens the scale that it is measured by. A new row
+    cannot do that, and would otherwise look stranger than the training rows.
+    """
+    squares = scaled**2
+    variances_of_others = (n - squares * n / max(n - 1, 1)) / max(n - 1, 1)
+    grown = squares / np.maximum(variances_of_others, 1 / n)
+    return (grown.sum(axis=1) + 1e-12) / (squares.sum(axis=1) + 1e-12)
+
+
+def _within_span_of_others(coordinates: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    """Remove from each row the direction that it alone spans, which is `S⁻¹ z`.
+
+    With more features than rows, every row has one. The subspace was learned from those directions
+    too, but a new row has no part in them, and would otherwise look closer than the training rows.
+    """
+    alone = coordinates / scatter
+    lengths = np.vecdot(alone, coordinates) / squared_lengths(alone).clip(1e-300)
+    return coordinates - lengths[:, None] * alone
 
 
 def _left_out(leverages: np.ndarray, counts: np.ndarray) -> np.ndarray:

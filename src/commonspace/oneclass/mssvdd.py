@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
-from commonspace.core.estimator import read, read_training
+from commonspace.core.estimator import read_training
 from commonspace.core.kernels import MOST_EXACT_ROWS, ViewMap, project_views
+from commonspace.core.scaling import Standardize
 from commonspace.core.sklearn_private import (
     ComponentNamesMixin,
     Constraints,
@@ -23,6 +24,7 @@ from commonspace.oneclass.base import SphereEstimator
 from commonspace.oneclass.boundary import Ellipsoids
 from commonspace.oneclass.decisions import decide, rule_of
 from commonspace.oneclass.ellipsoid import Ellipsoid
+from commonspace.oneclass.pooling import Pool
 from commonspace.oneclass.problem import SHAPING, TRAINING, Problem
 from commonspace.oneclass.regularizers import OMEGAS, PSIS
 
@@ -49,6 +51,7 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
     objective_history_: Annotated[Vector, Key("objective_history")]
     n_iter_: Annotated[int, Key("n_iter")]
     ellipsoids_: Annotated[list[Ellipsoid], Key("ellipsoids", optional=True)]
+    pool_: Annotated[Pool, Key("pool", optional=True)]
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Describe the rows of `X`, which are all of the target class.
@@ -76,7 +79,7 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         shaping = {name: getattr(self, name) for name in SHAPING}
         problem = Problem(blocks, self.views_, **shaping, n_components=self.n_components)
         subspace = problem.solve(**{name: getattr(self, name) for name in TRAINING})
-        self.maps_ = problem.maps
+        self.scalings_, self.maps_ = problem.scalings, problem.maps
         self.components_ = subspace.projections
         self.center_ = subspace.sphere.centre
         self.dual_coef_ = problem.row_weights(subspace)
@@ -87,6 +90,8 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         else:
             ellipsoids = Ellipsoids.around(problem, subspace.projections)
             self.ellipsoids_ = ellipsoids.by_view
+            if pool := ellipsoids.pool(self.decision, self.nu):
+                self.pool_ = pool
             self.offset_ = -ellipsoids.squared_radius(self.decision, self.nu)
         return self
 
@@ -118,7 +123,7 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         return self._closeness(X) - self.offset_
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Minus the squared distance of the view that decides: higher is more normal.
+        """Minus the row's squared distance under the `decision` rule: higher is more normal.
 
         Parameters
         ----------
@@ -128,15 +133,19 @@ class SubspaceEstimator(ComponentNamesMixin, TransformerMixin, SphereEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        return decide(self._closeness(X), self.decision, self.views_)
+        closeness = self._closeness(X)
+        if self.decision == "pooled" and hasattr(self, "pool_"):
+            return -self.pool_(-closeness)
+        return decide(closeness, self.decision, self.views_)
 
     def _project(self, X: ArrayLike) -> list[np.ndarray]:
-        return project_views(read(self, X), self.maps_, self.components_)
+        blocks = self._read_prepared(X, keep_outliers=True)
+        return project_views(blocks, self.maps_, self.components_)
 
     def _closeness(self, X: ArrayLike) -> np.ndarray:
         """Minus each view's squared distance, rows by views."""
         if hasattr(self, "ellipsoids_"):
-            blocks = read(self, X)
+            blocks = self._read_prepared(X, keep_outliers=True)
             distances = [
                 blocks.padded(m, ellipsoid(self.maps_[m], blocks.rows_with(m)))
                 for m, ellipsoid in enumerate(self.ellipsoids_)
@@ -183,20 +192,27 @@ class MSSVDD(SubspaceEstimator):
         As in `SVDD`. Each view has its own. The linear variant ignores `kernel` and `sigma`.
     sigma : float or "scale", default="scale"
         The kernel's width, as in `SVDD`.
-    standardize : bool, default=True
-        Whether to standardise each feature on the training rows.
+    standardize : {"auto", "readings", "counts"}, bool or mapping, default="auto"
+        How each view is scaled. "auto" takes a view that is wide and mostly zeros as "counts",
+        whose rows become vectors of length 1, and any other as "readings", whose columns are
+        standardised without their wild values. `True` standardises on all values, as the paper
+        does, and `False` leaves them as they are. A mapping chooses by a view's name or index.
     solver : {"auto", "cvxpy"}, default="auto"
         "cvxpy" is the slow reference.
-    decision : {"and", "or", "majority"}, or a view's name or index, default="and"
-        Which of a row's views must be inside the boundary. The paper's "ds1" to "ds4" work too.
+    decision : {"pooled", "and", "or", "majority"}, or a view's name or index, default="pooled"
+        How the views' distances decide. "pooled" rejects a row that is a little strange in many
+        views or very strange in one; with the sphere it is "and". The others say which views must
+        be inside the boundary. The paper's "ds1" to "ds4" work too.
     boundary : {"ellipsoid", "sphere"}, default="ellipsoid"
         An ellipsoid for each view, which also counts what lies off the subspace; or the paper's
         sphere, which sees the projections alone.
 
     Attributes
     ----------
+    view_kinds_ : dict
+        How each view is scaled, by its name: "readings", "counts", "standardized" or "unscaled".
     components_ : list of ndarray of shape (n_components, n_view_features)
-        The projections. They act on the standardised features, or on their kernel map.
+        The projections. They act on the scaled features, or on their kernel map.
     center_ : ndarray of shape (n_components,)
         The centre of the sphere that training ended on.
     radius_ : float
@@ -254,8 +270,8 @@ class MSSVDD(SubspaceEstimator):
         variant: str = "linear",
         kernel: str | Callable[..., Any] = "rbf",
         sigma: float | str = "scale",
-        decision: str | int = "and",
-        standardize: bool = True,
+        decision: str | int = "pooled",
+        standardize: Standardize = "auto",
         solver: str = "auto",
         boundary: str = "ellipsoid",
     ) -> None:
@@ -302,8 +318,8 @@ class SSVDD(SubspaceEstimator):
         As in `SVDD`. The linear variant ignores `kernel` and `sigma`.
     sigma : float or "scale", default="scale"
         The kernel's width, as in `SVDD`.
-    standardize : bool, default=True
-        Whether to standardise each feature on the training rows.
+    standardize : bool, str or mapping, default="auto"
+        How the columns are scaled, as in `MSSVDD`.
     solver : {"auto", "cvxpy"}, default="auto"
         "cvxpy" is the slow reference.
     boundary : {"ellipsoid", "sphere"}, default="ellipsoid"
@@ -311,6 +327,8 @@ class SSVDD(SubspaceEstimator):
 
     Attributes
     ----------
+    view_kinds_ : dict
+        How each view is scaled, by its name: "readings", "counts", "standardized" or "unscaled".
     components_ : list of one ndarray of shape (n_components, n_features)
         The projection. With a kernel, it acts on the kernel's features.
     center_ : ndarray of shape (n_components,)
@@ -362,7 +380,7 @@ class SSVDD(SubspaceEstimator):
         variant: str = "linear",
         kernel: str | Callable[..., Any] = "rbf",
         sigma: float | str = "scale",
-        standardize: bool = True,
+        standardize: Standardize = "auto",
         solver: str = "auto",
         boundary: str = "ellipsoid",
     ) -> None:

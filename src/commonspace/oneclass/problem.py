@@ -11,6 +11,7 @@ from commonspace.core.axes import extend_basis, first_large_entries, orient, pri
 from commonspace.core.errors import InfeasibleSettingError
 from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import WIDE, Distinct
+from commonspace.core.scaling import UNSCALED, Standardize, fit_scalings, prepare
 from commonspace.core.views import Blocks, Views
 from commonspace.oneclass.base import check_solver, is_feasible, weight_bound
 from commonspace.oneclass.ellipsoid import TrainingView
@@ -42,10 +43,12 @@ class Problem:
         variant: str,
         kernel: Any,
         sigma: float | str,
-        standardize: bool,
+        standardize: Standardize,
         n_components: int | None = None,
     ) -> None:
         """`n_components` is the most that will be asked for, if that may exceed a view's rank."""
+        self.scalings = fit_scalings(blocks, views, standardize)
+        blocks = prepare(blocks, self.scalings, keep_outliers=False)
         self.views, self._blocks = views, blocks
         self.maps: list[ViewMap] = []
         self._axes: list[np.ndarray] = []
@@ -56,7 +59,8 @@ class Problem:
         # or many columns, that repays rotating the features onto those axes.
         widest = max(array.shape[1] for array in blocks.arrays)
         is_large = blocks.present.sum() > FEW_POINTS or widest > WIDE
-        rotate_to_axes = variant == "linear" and standardize and is_large
+        is_centred = all(scaling.kind != UNSCALED for scaling in self.scalings)
+        rotate_to_axes = variant == "linear" and is_centred and is_large
         self._bases: list[np.ndarray] = []  # each view's rotation, if `rotate_to_axes`
         features, counts, metrics = [], [], []
         for m in range(len(views)):
@@ -65,8 +69,9 @@ class Problem:
             view_map = ViewMap.fit(
                 distinct.rows,
                 distinct.counts,
-                standardize=standardize,
-                kernel=None if variant == "linear" else kernel,
+                scaler=self.scalings[m].scaler(distinct.rows, distinct.counts),
+                # The kernel map of a view that never varies would have no feature.
+                kernel=None if variant == "linear" or len(distinct.rows) == 1 else kernel,
                 sigma=sigma,
             )
             features.append(view_map(distinct.rows))
@@ -119,7 +124,8 @@ class Problem:
             axes = (self._bases or self._axes)[m]
             if view_map.kernel_map:
                 axes = np.empty((0, 0))
-            prepared.append(TrainingView.of(view_map, axes, rows[examples], counts.astype(float)))
+            scaling = self.scalings[m]
+            prepared.append(TrainingView.of(view_map, axes, rows[examples], counts * 1.0, scaling))
         return prepared
 
     def digest(self) -> bytes:
@@ -180,7 +186,9 @@ class Problem:
         )
         if not self._bases:
             return fit
-        return replace(fit, projections=list(map(np.matmul, fit.projections, self._bases)))
+        return replace(
+            fit, projections=list(map(np.matmul, fit.projections, self._bases, strict=True))
+        )
 
     def row_weights(self, subspace: Subspace) -> np.ndarray:
         """Each training row's weight in each view. Equal rows share theirs evenly."""

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from commonspace.core.errors import StateError
-from commonspace.core.estimator import read, read_training
+from commonspace.core.estimator import read_training
 from commonspace.core.kernels import Kernel, leading_eigenpairs
 from commonspace.core.rows import Distinct, Scaler, chunks
+from commonspace.core.scaling import COUNTS, Standardize, fit_scalings, prepare
 from commonspace.core.stored import Key, Matrix, Vector
 from commonspace.oneclass.base import SphereEstimator, check_solver, weight_bound
+from commonspace.oneclass.ellipsoid import quantile
 from commonspace.solvers.sphere.explicit import boundary, smallest_sphere, squared_distances_from
 from commonspace.solvers.sphere.reference import reference_weights, solve_reference
 from commonspace.solvers.sphere.smo import KernelSphere, kernel_sphere
@@ -30,24 +32,27 @@ class SVDD(SphereEstimator):
         The most weight one row may carry; at least `1 / n_samples`. By default
         `1 / (nu * n_samples)`.
     nu : float in (0, 1], default=0.1
-        The largest share of training rows left outside. Ignored when `C` is given.
+        The largest share of training rows left outside. Ignored when `C` is given. On counts, the
+        radius grows until about this share of unseen target rows is outside.
     kernel : str or callable, default="linear"
         A name from `sklearn.metrics.pairwise.kernel_metrics`, or a function from two matrices
         of rows to their kernel matrix.
     sigma : float or "scale", default="scale"
         The kernel's width, with `gamma = 1 / (2 * sigma**2)`. "scale" sets `2 * sigma**2` to the
         mean squared distance between training rows.
-    standardize : bool, default=True
-        Whether to standardise each feature on the training rows.
+    standardize : bool, str or mapping, default="auto"
+        How the columns are scaled, as in `MSSVDD`.
     solver : {"auto", "cvxpy"}, default="auto"
         "cvxpy" is the slow reference.
 
     Attributes
     ----------
+    view_kinds_ : dict
+        How each view is scaled, by its name: "readings", "counts", "standardized" or "unscaled".
     dual_coef_ : ndarray of shape (n_samples,)
         Each training row's weight `α`. Equal rows share theirs evenly.
     center_ : ndarray of shape (n_features,)
-        The centre, in standardised units if `standardize`. Only with the linear kernel.
+        The centre, in scaled units. Only with the linear kernel.
     radius_ : float
         The sphere's radius, with the solver's tolerance.
     offset_ : float
@@ -87,7 +92,7 @@ class SVDD(SphereEstimator):
         nu: float = 0.1,
         kernel: str | Callable[..., Any] = "linear",
         sigma: float | str = "scale",
-        standardize: bool = True,
+        standardize: Standardize = "auto",
         solver: str = "auto",
     ) -> None:
         self.C = C
@@ -112,9 +117,11 @@ class SVDD(SphereEstimator):
         """
         self._start_fit()
         check_solver(self.solver)
-        distinct = Distinct.of(read_training(self, X, None).arrays[0])
+        blocks = read_training(self, X, None)
+        self.scalings_ = fit_scalings(blocks, self.views_, self.standardize)
+        distinct = Distinct.of(prepare(blocks, self.scalings_, keep_outliers=False).arrays[0])
         bounds = distinct.counts * weight_bound(self.C, self.nu, len(distinct.inverse))
-        self.scaler_ = Scaler.fit(distinct.rows, distinct.counts, self.standardize)
+        self.scaler_ = self.scalings_[0].scaler(distinct.rows, distinct.counts)
         points = self.scaler_(distinct.rows, out=distinct.rows)
         if self.kernel == "linear":
             solver = solve_reference if self.solver == "cvxpy" else None
@@ -129,6 +136,12 @@ class SVDD(SphereEstimator):
             self.support_points_, self.support_weights_ = points[weights > 0], weights[weights > 0]
             self.squared_norm_ = solution.squared_norm
         self.dual_coef_ = (weights / distinct.counts)[distinct.inverse]
+        if self.scalings_[0].kind == COUNTS:
+            # With this many columns, the centre is nearer to the rows that carry it than to any new
+            # row. Taking a row out of the centre divides its distance by `1 - α`.
+            left_out = self._squared_distances(points) / (1 - weights.clip(max=0.5)) ** 2
+            rejected = min(1, 1 / bounds.sum())
+            squared_radius = max(squared_radius, quantile(left_out[distinct.inverse], 1 - rejected))
         self.offset_ = -squared_radius
         return self
 
@@ -143,17 +156,20 @@ class SVDD(SphereEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        rows = read(self, X).arrays[0]
-        points = self.scaler_(rows)
+        rows = self._read_prepared(X, keep_outliers=True).arrays[0]
+        return -self._squared_distances(self.scaler_(rows))
+
+    def _squared_distances(self, points: np.ndarray) -> np.ndarray:
         if hasattr(self, "center_"):
-            return -squared_distances_from(points, self.center_)
+            return squared_distances_from(points, self.center_)
         similarities = self.kernel_.against(self.support_points_)
         pull = np.empty(len(points))
         for part in chunks(len(points), len(self.support_points_)):
             pull[part] = similarities(points[part]) @ self.support_weights_
-        return 2 * pull - self.kernel_.diagonal(points) - self.squared_norm_
+        return self.kernel_.diagonal(points) - 2 * pull + self.squared_norm_
 
     def _check_restored(self) -> None:
+        super()._check_restored()
         kernel_parts = ("kernel_", "support_points_", "support_weights_", "squared_norm_")
         is_linear = hasattr(self, "center_")
         if any(hasattr(self, name) == is_linear for name in kernel_parts):

@@ -17,6 +17,7 @@ from sklearn.base import clone
 
 from commonspace.core.estimator import read_training
 from commonspace.core.kernels import ViewMap
+from commonspace.core.scaling import prepare
 from commonspace.core.views import Blocks, split
 from commonspace.oneclass.boundary import Ellipsoids
 from commonspace.oneclass.decisions import decide
@@ -28,7 +29,7 @@ from commonspace.solvers.sphere.explicit import squared_distances_from
 from commonspace.solvers.subspace.training import Subspace
 
 Values = tuple[Any, ...]
-"""One setting's values of `SHAPING` or of `TRAINING`, in that order."""
+"""One setting's values of `TRAINING`, in that order."""
 
 Positions = dict[Values, list[int]]
 """For some values of `TRAINING`, the positions of the settings that have them."""
@@ -86,22 +87,25 @@ def sweep(
     defaults = {"decision": model.decision, **model.get_params()}
 
     settings = [{**defaults, **setting} for setting in settings]
-    by_shaping: dict[Values, Positions] = defaultdict(lambda: defaultdict(list))
+    by_shaping: dict[str, Positions] = defaultdict(lambda: defaultdict(list))
     for i, setting in enumerate(settings):
         # With a C, nu has no say in training.
         training_values = setting if setting["C"] is None else setting | {"nu": defaults["nu"]}
-        shaping = tuple(map(setting.get, SHAPING))
+        shaping = repr([setting[name] for name in SHAPING])  # A mapping could not be a key.
         by_shaping[shaping][tuple(map(training_values.get, TRAINING))].append(i)
 
     # Two kernel widths can give the same training features, and so the same fits, and still map
     # the test rows differently. They share their fits, but each keeps its own judge.
     by_digest: dict[bytes, list[tuple[_Judge, Positions]]] = defaultdict(list)
     decisions = np.full((len(settings), len(X_test)), np.nan)
-    for shaping, positions in by_shaping.items():
-        problem = Problem(training, views, **dict(zip(SHAPING, shaping, strict=True)))
-        judge, own = _Judge(problem, test), {i: settings[i] for i in chain(*positions.values())}
-        if skip_blind and judge.is_blind_with(own.values()):
-            decisions[[i for i in own if problem.admits(own[i]["n_components"], own[i]["C"])]] = 0
+    for positions in by_shaping.values():
+        members = list(chain(*positions.values()))
+        problem = Problem(training, views, **{name: settings[members[0]][name] for name in SHAPING})
+        judge = _Judge(problem, prepare(test, problem.scalings, keep_outliers=True))
+        if skip_blind and judge.is_blind_with(settings[i] for i in members):
+            for i in members:
+                if problem.admits(settings[i]["n_components"], settings[i]["C"]):
+                    decisions[i] = 0
         else:
             by_digest[problem.digest()].append((judge, positions))
 
@@ -149,7 +153,7 @@ class _Judge:
         return (
             all(setting["boundary"] == "sphere" for setting in settings)
             and bool(self.test.present.all())
-            and all(map(ViewMap.is_blind_to, self.problem.maps, self.test.arrays))
+            and all(map(ViewMap.is_blind_to, self.problem.maps, self.test.arrays, strict=True))
         )
 
     def sphere_scores(self, fit: Subspace) -> np.ndarray:
@@ -161,11 +165,20 @@ class _Judge:
         return fit.sphere.squared_radius - np.array(distances)
 
     def ellipsoid_scores(self, fit: Subspace, settings: Sequence[Mapping[str, Any]]) -> np.ndarray:
-        """(views, settings, rows). The settings differ only in what sets the radius."""
+        """(views, settings, rows). The settings differ only in the decision rule and in `nu`.
+
+        Under the pooled rule, each view gets the score of the whole row.
+        """
         ellipsoids = Ellipsoids.around(self.problem, fit.projections)
-        distances = [
-            self.test.padded(m, ellipsoid.squared_distances(self._measured[m]))
-            for m, ellipsoid in enumerate(ellipsoids.by_view)
-        ]
-        radii = [ellipsoids.squared_radius(own["decision"], own["nu"]) for own in settings]
-        return np.array(radii)[:, None] - np.array(distances)[:, None]
+        by_view = np.array(
+            [
+                self.test.padded(m, ellipsoid.squared_distances(self._measured[m]))
+                for m, ellipsoid in enumerate(ellipsoids.by_view)
+            ]
+        )
+        scores = np.empty((len(by_view), len(settings), by_view.shape[1]))
+        for i, setting in enumerate(settings):
+            rule = setting["decision"], setting["nu"]
+            pool = ellipsoids.pool(*rule)
+            scores[:, i] = ellipsoids.squared_radius(*rule) - (pool(by_view.T) if pool else by_view)
+        return scores

@@ -26,7 +26,8 @@ def _entries(folder: Path, seed: int) -> Iterator[Entry]:
     checksums = results.run["data_sha256"]
     for name, rows in results.rows().groupby("protocol", sort=False):
         protocol = _protocol(name)
-        keys = [*_STUDY, *protocol["separately"]]
+        takes_turns = "target" in rows and "target" not in task_of(protocol).keys
+        keys = [*_STUDY, *(["target"] if takes_turns else []), *protocol["separately"]]
         for values, cell_rows in rows.groupby(keys, sort=False):
             cell = dict(zip(keys, values, strict=True))
             names = {key: value for key, value in cell.items() if value}

@@ -63,7 +63,7 @@ class Recordings(list[pd.DataFrame]):
     def in_time_order(self) -> list[Recording]:
         """The recording behind each frame, with the values that the frame has now."""
         indexes = [recording.index for recording in self._ordered]
-        if len(self) != len(indexes) or not all(map(_has_index, self, indexes)):
+        if len(self) != len(indexes) or not all(map(_has_index, self, indexes, strict=True)):
             raise ValueError(
                 "Rows or frames were added to these recordings, or removed from them. Pass one "
                 "frame, or join them with pandas.concat and label their rows in `recording`."
@@ -78,7 +78,7 @@ class Recordings(list[pd.DataFrame]):
         training = self.training()
         return training.table, training.stretches
 
-    def for_model(self, model: Any) -> "Recordings":
+    def for_model(self, model: Any) -> Recordings:
         """These recordings or, if they lack a column of the model, their files read again for it.
 
         Without the model, a sensor that is empty today is not taken as a measurement, and a name in

@@ -31,6 +31,9 @@ def row_names(runs: Sequence[Run]) -> list[tuple[pd.Series, pd.Series]]:
         stems.append(pd.DataFrame({"method": run.method, "dataset": run.dataset}, run.rows.index))
         of_methods.append(run.rows[forms].assign(**run.settings))
         of_problems.append(run.rows[tasks])
+        targets = {other.target for other in runs if other.dataset == run.dataset}
+        if len(targets - {""}) > 1 and "target" not in tasks:
+            of_problems[-1] = of_problems[-1].assign(target=run.target)
     names, forms_of_all, tasks_of_all = (
         pd.concat(parts, keys=range(len(runs))) for parts in (stems, of_methods, of_problems)
     )

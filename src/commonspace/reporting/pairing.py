@@ -40,7 +40,18 @@ def pair_runs(folders: Sequence[Path], metric: str | None = None) -> Comparison:
         raise InputError(f"No run has a value of {metric}. Choose another with --metric.")
     is_lower = is_lower_better(metric) or any(metric in run.lower_is_better for run in runs)
     methods = list(rows["method"].unique())
-    return Comparison(metric, is_lower, methods, problems, list(dict.fromkeys(remarks)))
+    remarks = list(dict.fromkeys(remarks))
+    return Comparison(metric, is_lower, methods, problems, remarks, _searches(runs))
+
+
+def _searches(runs: Sequence[Run]) -> pd.DataFrame:
+    """What each method searched, with a row for each way in which it was run."""
+    found = []
+    for run, (methods, _) in zip(runs, row_names(runs), strict=True):
+        for method, rows in run.rows.groupby(methods, sort=False):
+            variant = {"variant": rows["variant"].iloc[0]} if "variant" in rows else {}
+            found.append({"method": method, **run.search, **variant})
+    return pd.DataFrame(found).drop_duplicates()
 
 
 def _few(folders: Sequence[Path]) -> str:
@@ -54,7 +65,7 @@ def _checked_metric(runs: Sequence[Run], metric: str | None) -> str:
         if len(criteria := sorted({run.criterion for run in runs})) > 1:
             raise InputError(
                 f"The runs are judged by different metrics ({', '.join(criteria)}). "
-                "Choose one with --metric."
+                "Run them with one protocol, such as protocol=classify, or choose with --metric."
             )
         return criteria[0]
     if metric not in known:
@@ -77,7 +88,8 @@ def _origin(run: Run, runs: Sequence[Run]) -> Origin:
 def _check_origins(runs: Sequence[Run], origins: Sequence[Origin]) -> None:
     for i, (run, origin) in enumerate(zip(runs, origins, strict=True)):
         for other, theirs in zip(runs[:i], origins[:i], strict=True):
-            if other.dataset != run.dataset:
+            are_turns = run.target and other.target and run.target != other.target
+            if other.dataset != run.dataset or are_turns:
                 continue
             refusal = f"Cannot pair {other.folder} with {run.folder}: they ran on different"
             own = origin

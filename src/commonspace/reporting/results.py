@@ -28,6 +28,10 @@ _TITLES = {
     "msrc": "MSRC",
     "bbcsport": "BBCSport",
     "wikipedia": "Wikipedia",
+    "ngs": "NGs",
+    "webkb": "WebKB",
+    "hw2sources": "HW2sources",
+    "prokaryotic": "Prokaryotic",
     "mfeat_pair": "mfeat, fou + kar",
     "orl": "ORL, four feature views",
     "orl_images": "ORL images",
@@ -76,7 +80,7 @@ def title(name: str) -> str:
 def read_csv(path: Path) -> pd.DataFrame:
     """A table of results, in which a label that does not apply is empty text."""
     table = pd.read_csv(path)
-    labels = table.columns.intersection(["regularizer", "decision", "variant"])
+    labels = table.columns.intersection(["regularizer", "decision", "variant", "target"])
     return table.assign(**{label: table[label].astype("string").fillna("") for label in labels})
 
 

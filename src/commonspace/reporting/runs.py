@@ -37,6 +37,8 @@ class Run:
     dataset: str
     method: str
     seed: str
+    target: str  # the classes that a one-class run describes; empty if they are not on record
+    search: Mapping[str, str]  # its protocol, input, variants and grid, in words
     settings: Mapping[str, str]  # its protocol, input and grid, and the command line's values
     criterion: str
     metrics: Sequence[str]
@@ -59,7 +61,11 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
         for folder in sorted({mark.parent for mark in marks}, key=_in_job_order):
             found.setdefault(folder.resolve(), folder)
     runs, failed = [], []
-    for folder in found.values():
+    # A job in which each class takes a turn holds a run for each, and only sums those up.
+    jobs = {folder.parent for folder in found if not (folder / ".hydra").exists()}
+    for place, folder in found.items():
+        if place in jobs and not (folder / "run.json").exists():
+            continue
         if (folder / "scores.csv").exists():
             runs.append(_read(folder))
         elif (folder / ".hydra").exists():
@@ -85,8 +91,10 @@ def _read(folder: Path) -> Run:
 
 
 def _hydra(folder: Path, name: str) -> Any:
-    path = folder / ".hydra" / f"{name}.yaml"
-    return yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None
+    for job in folder, folder.parent:
+        if (path := job / ".hydra" / f"{name}.yaml").exists():
+            return yaml.safe_load(path.read_text(encoding="utf-8"))
+    return None
 
 
 def _run_in(folder: Path) -> Run:
@@ -106,12 +114,15 @@ def _run_in(folder: Path) -> Run:
         settings["grid"] = config["grid"]["name"]
     labels = [*record["separately"], *record["keys"]]
     metrics += [name for name in rows.filter(regex="^[a-z_]+_m[sb]$") if name not in metrics]
+    unnamed = "seed", "dataset.target", *labels
     return Run(
         folder=folder,
         dataset=str(record["dataset"]),
         method=str(record["method"]),
         seed=str(record["seed"]),
-        settings={key: text for key, text in settings.items() if key not in ("seed", *labels)},
+        target=record.get("target", settings.get("dataset.target", "")),
+        search=_search(record, config, rows),
+        settings={key: text for key, text in settings.items() if key not in unnamed},
         criterion=record["criterion"],
         metrics=metrics,
         lower_is_better=record["lower_is_better"],
@@ -122,6 +133,20 @@ def _run_in(folder: Path) -> Run:
         configured=_configured_origin(config, rows["split"].nunique()) if config else None,
         rows=rows[[*labels, "split", *metrics]],
     )
+
+
+def _search(record: Mapping[str, Any], config: Any, rows: pd.DataFrame) -> dict[str, str]:
+    """Runs before 0.4 recorded neither the variants that they tried nor how many settings."""
+    grid = "the method's own"
+    if config and "${grid." in repr(config["method"]):
+        grid = config["grid"]["name"]
+    return {
+        "protocol": record["protocol"],
+        "input": record["input"],
+        "variant": ", ".join(filter(None, record.get("variants", rows["variant"].unique()))),
+        "grid": grid if config else "",
+        "settings": f"{record['n_settings']:,}" if "n_settings" in record else "",
+    }
 
 
 def _typed(folder: Path) -> dict[str, str]:

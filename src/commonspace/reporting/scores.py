@@ -28,6 +28,7 @@ class Comparison:
     methods: Sequence[str]
     problems: Sequence[Problem]
     remarks: Sequence[str] = ()  # sentences on what was left out, pooled or not checked
+    searches: pd.DataFrame | None = None  # each method's protocol, input, variant and grid
 
     def merits(self) -> pd.DataFrame:
         """Data sets by methods: mean scores, with the sign that makes higher better.
@@ -87,6 +88,14 @@ def _on_ranks(comparison: Comparison) -> list[str]:
     if (merits.nunique(axis=1) < merits.shape[1]).any():
         sentences.append("Methods that tie share their ranks.")
     return sentences
+
+
+def searches_table(searches: pd.DataFrame) -> Table:
+    """What each method was given, without which its name says too little."""
+    rows = [[Cell(text or "–") for text in row] for row in searches.itertuples(index=False)]
+    note = "Settings is how many each selection chose from. More settings favour a method."
+    columns = [("", label) for label in searches]
+    return Table("searches", "What each method searched", note, columns, rows, len(columns) - 1)
 
 
 def scores_table(comparison: Comparison) -> Table:

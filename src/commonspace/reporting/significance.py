@@ -16,7 +16,7 @@ import pandas as pd
 
 LEVEL = 0.05
 _ROUNDING = 9  # Subtraction must not part differences that are equal.
-_MOST_ENUMERATED = 13  # data sets, whose 2¹³ choices of signs are all tried
+_MOST_EXACT = 300  # data sets. With more, the normal approximation is as good.
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,22 @@ def friedman(scores: pd.DataFrame) -> Outcome:
 
 
 def wilcoxon(differences: np.ndarray) -> Outcome:
-    """The signed-rank test. The ranks of zeros are split between the two signs."""
+    """The exact signed-rank test. The ranks of zeros are split between the two signs."""
     from scipy import stats
 
     if not differences.any():
         return Outcome(np.nan, 1.0)
-    if len(differences) > _MOST_ENUMERATED:
+    if len(differences) > _MOST_EXACT:
         return Outcome(*map(float, stats.wilcoxon(differences, zero_method="zsplit")))
-    # Given ties, stats.wilcoxon tries the same signs one at a time, which takes seconds.
-    ranks = stats.rankdata(np.abs(differences))
-    signed = np.sign(differences) * ranks
-    test = stats.permutation_test((signed,), np.sum, permutation_type="samples", vectorized=True)
-    return Outcome(float(ranks.sum() - abs(test.statistic)) / 2, float(test.pvalue))
+    # Given a tie, SciPy's test is approximate. Tied ranks may end in a half, so all are doubled.
+    doubled = (2 * stats.rankdata(np.abs(differences))).astype(int)
+    chances = np.zeros(doubled.sum() + 1)  # of each sum of the positive ranks, with random signs
+    chances[0] = 1
+    for rank in doubled[differences != 0]:
+        chances = (chances + np.roll(chances, rank)) / 2
+    smaller = min(doubled[differences > 0].sum(), doubled[differences < 0].sum())
+    statistic = smaller / 2 + doubled[differences == 0].sum() / 4
+    return Outcome(float(statistic), min(1.0, 2 * float(chances[: smaller + 1].sum())))
 
 
 def corrected_t(differences: np.ndarray, test_to_train: float) -> Outcome:

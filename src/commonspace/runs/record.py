@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from commonspace.experiments.pieces import fingerprint
 from commonspace.experiments.runner import Result
@@ -31,6 +32,15 @@ def _write_json(content: Mapping[str, Any], path: Path) -> None:
         scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8", newline="\n")
 
 
+def write_tables(results: Sequence[Result], overrides: Mapping[str, str], folder: Path) -> None:
+    """Write scores.csv and splits.csv, for one result or for those of all classes."""
+    config = results[0].study.config
+    setup = {"grid": config["grid"]["name"], "seed": config["seed"], **overrides}
+    summaries, rows = [r.summary() for r in results], [r.rows for r in results]
+    write_csv(pd.concat(summaries).assign(**setup), folder / "scores.csv")
+    write_csv(pd.concat(rows).assign(**setup), folder / "splits.csv")
+
+
 def write_results(
     result: Result, overrides: Mapping[str, str], checksum: str, folder: Path
 ) -> None:
@@ -39,11 +49,10 @@ def write_results(
     `checksum` is that of the whole data set, even if the method was given only some of its views.
     """
     study = result.study
-    setup = {"grid": study.config["grid"]["name"], "seed": study.config["seed"], **overrides}
-    write_csv(result.summary().assign(**setup), folder / "scores.csv")
-    write_csv(result.rows.assign(**setup), folder / "splits.csv")
+    write_tables([result], overrides, folder)
     record = study.names | {
         "seed": study.config["seed"],
+        "target": "" if study.task.classifies else "+".join(study.data.target),
         "criterion": study.task.criterion,
         "lower_is_better": list(filter(is_lower_better, study.task.metrics)),
         "data_sha256": checksum,
@@ -54,6 +63,8 @@ def write_results(
         "keys": study.task.keys,
         "overrides": overrides,
         "grid": values_tried(study.candidates),
+        "variants": list(dict.fromkeys(candidate.variant for candidate in study.candidates)),
+        "n_settings": max(map(len, study.cells().values())),
     }
     _write_json(record, folder / "run.json")
 

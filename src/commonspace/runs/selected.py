@@ -37,7 +37,7 @@ def _without_scaler(model: BaseEstimator) -> BaseEstimator:
         return model
     if "standardize" in model[-1].get_params():
         return model[-1].set_params(standardize=True)
-    return model[-1] if isinstance(model[-1], commonspace.Detector) else model
+    return model
 
 
 def _refit(model: BaseEstimator, data: Dataset) -> None:

@@ -36,7 +36,7 @@ class Run:
     parameters: Mapping[str, Any]
     metrics: Sequence[tuple[str, float, int]]  # name, value and step, with the steps in order
     artifacts: Mapping[str, str] = field(default_factory=dict)  # each file's text
-    children: Sequence["Run"] = ()
+    children: Sequence[Run] = ()
     model: Path | None = None  # a saved estimator
 
 
@@ -190,7 +190,7 @@ def _user() -> str:
     """The user's name on the MLflow server, or else on this machine."""
     try:
         return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
-    except (KeyError, OSError):  # A container may run under a user id that has no name.
+    except KeyError, OSError:  # A container may run under a user id that has no name.
         return "unknown"
 
 

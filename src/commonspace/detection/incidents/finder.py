@@ -51,7 +51,7 @@ class Run(NamedTuple):
     first_faulty: int  # the row that the first row's evidence shows to be faulty
     last_faulty: int  # the row that the last row's evidence shows to be faulty
 
-    def carries_on(self, other: "Run") -> bool:
+    def carries_on(self, other: Run) -> bool:
         """Whether this run continues the other one, which was cut by the end of a chunk."""
         same = "track", "level", "cause", "length", "is_clear", "is_absurd"
         is_alike = all(getattr(self, name) == getattr(other, name) for name in same)
@@ -80,7 +80,7 @@ def _runs(evidence: Evidence, offset: int) -> Iterator[Run]:
     faulty = rows - evidence.since_end[cells]
     fields = [rows[firsts], rows[lasts], *(kind[firsts] for kind in kinds)]
     fields += [starts[firsts], faulty[firsts], faulty[lasts]]
-    return map(Run, *(values.tolist() for values in fields))
+    return map(Run, *(values.tolist() for values in fields), strict=True)
 
 
 class Finder:

@@ -21,6 +21,7 @@ from commonspace.detection.layout import UNSEEN, HasLayout, Layout
 from commonspace.detection.normal import Normal
 from commonspace.detection.order import autocorrelation_time, folds
 from commonspace.detection.ranges import Ranges
+from commonspace.detection.rows.kinds import Kinds
 from commonspace.detection.rows.memory import Queries
 from commonspace.detection.rows.patterns import COMPLETE, Pattern, Patterns
 from commonspace.detection.rows.terms import RowTerms
@@ -34,6 +35,7 @@ MEMORY_ROWS = 12_000
 # can be trusted. A stretch is as long as the exclusion radius.
 _MIN_STRETCHES = 50
 _FEW_ROWS = range(20, 200)  # the numbers of independent rows that are recalibrated on folds
+_LEAST_FOLDED = 6  # rows of counts
 _MOST_GROUPS, _LEAST_ERRORS = 8, 1000  # of sensors that are held out together; for each sensor
 
 
@@ -46,7 +48,8 @@ class RowModel(HasLayout, Caching):
     sample: Annotated[Sample, Key("sample")]
     # The sample's rows that have readings and are not duplicates.
     used: Annotated[Integers, Key("used")]
-    scaling: Annotated[Scaling, Key("scaling")]
+    kinds: Annotated[Kinds, Key("kinds")]
+    scaling: Annotated[Scaling, Key("scaling")]  # of the table that `kinds` has prepared
     terms: Annotated[RowTerms, Key("terms")]
     # The calibration on the training rows as they are, with no cells removed.
     calibration: Annotated[Calibration, Key("calibration")]
@@ -70,6 +73,7 @@ class RowModel(HasLayout, Caching):
         sample: Sample,
         originals: np.ndarray,
         exclusion_radius: int,
+        view_kinds: list[str],
     ) -> tuple[Self, np.ndarray]:
         """Return the model, and the positions of the training rows that look faulty.
 
@@ -79,11 +83,14 @@ class RowModel(HasLayout, Caching):
         has_readings = ~np.isnan(sample.table[:, :n_sensors]).all(axis=1)
         used = np.flatnonzero((originals == np.arange(len(originals))) & has_readings)
         rows = sample.take(used)
-        scaling = Scaling.fit(rows.table, n_sensors, groups)
+        kinds = Kinds.fit(view_kinds, layout, rows.table)
+        rows = replace(rows, table=kinds.prepared(rows.table))
+        scaling = Scaling.fit(rows.table, n_sensors, groups, kinds.sharing_a_scale(layout))
         leave_one_out = _leave_one_out_queries(scaling, rows)
         scaled = scaling(rows.table[:, :n_sensors], leave_one_out.modes)
+        is_count = kinds.is_count(n_sensors)
         terms, training_terms = RowTerms.fit(
-            scaled, leave_one_out, scaling.spans, groups, exclusion_radius, MEMORY_ROWS
+            scaled, leave_one_out, scaling.spans, groups, exclusion_radius, MEMORY_ROWS, is_count
         )
         weights = np.ones(training_terms.whole.shape[1] + len(training_terms.per_view))
         if training_terms.per_view:
@@ -92,7 +99,7 @@ class RowModel(HasLayout, Caching):
         patterns = Patterns.of(n_sensors, groups)
         strangeness = calibration.combination(training_terms)
         burst = autocorrelation_time(strangeness, rows.positions, exclusion_radius)
-        parts = layout, n_columns, sample, used, scaling, terms, calibration, patterns
+        parts = layout, n_columns, sample, used, kinds, scaling, terms, calibration, patterns
         model, faulty = (
             cls(*parts, burst=burst),
             used[strangeness > calibration.tail.outlier_threshold],
@@ -102,16 +109,19 @@ class RowModel(HasLayout, Caching):
     def recalibrated_on_folds(self) -> Self:
         """Return this model, recalibrated by cross-validation if leave-one-out is optimistic.
 
-        That happens in two cases. With few rows, a row that is left out has still served as a
+        That happens in three cases. With few rows, a row that is left out has still served as a
         neighbour of the others, and so has influenced their residuals. This does not matter if
         there are far more sensors than rows, because then no row predicts another. In a short time
-        series, the rows just before and after a left-out row resemble it, and are in the fit.
+        series, the rows just before and after a left-out row resemble it, and are in the fit. And a
+        row of counts has influenced the weights of its rare words, unless rows far outnumber words.
         """
         rows, exclusion_radius = self.sample.take(self.used), self.terms.memory.exclusion_radius
-        n_sensors = len(self.layout.sensors)
+        n_rows, n_sensors = len(self.used), len(self.layout.sensors)
+        has_few_rows = n_rows in _FEW_ROWS and n_sensors < 4 * n_rows
+        has_rare_words = _LEAST_FOLDED <= n_rows < 4 * self.kinds.is_count(n_sensors).sum()
         if exclusion_radius and self.sample.n_seen < _MIN_STRETCHES * exclusion_radius * n_sensors:
             positions = rows.positions
-        elif len(self.used) in _FEW_ROWS and n_sensors < 4 * len(self.used):
+        elif has_few_rows or has_rare_words:
             positions = np.arange(len(self.used))
         else:
             return self
@@ -119,9 +129,8 @@ class RowModel(HasLayout, Caching):
         for train, held_out in folds(positions, exclusion_radius):
             others = rows.take(train)
             if not np.isnan(others.table).all(axis=0).any():
-                model, _ = self.fit(
-                    self.layout, self.n_columns, others, np.arange(train.sum()), exclusion_radius
-                )
+                options = np.arange(train.sum()), exclusion_radius, self.kinds.by_view
+                model, _ = self.fit(self.layout, self.n_columns, others, *options)
                 scores.append(model.judge_table(rows.table[held_out], blame=False).scores)
         return (
             replace(self, correction=Tail.fit(-np.concatenate(scores), Rules())) if scores else self
@@ -133,7 +142,9 @@ class RowModel(HasLayout, Caching):
 
     @cached_property
     def _training_rows(self) -> Queries:
-        return _leave_one_out_queries(self.scaling, self.sample.take(self.used))
+        rows = self.sample.take(self.used)
+        prepared = replace(rows, table=self.kinds.prepared(rows.table))
+        return _leave_one_out_queries(self.scaling, prepared)
 
     @cached_property
     def _calibrations(self) -> dict[Pattern, Calibration]:
@@ -156,6 +167,7 @@ class RowModel(HasLayout, Caching):
 
     def queries(self, table: np.ndarray) -> Queries:
         """Assign each row to an operating mode, and scale its readings within that mode."""
+        table = self.kinds.prepared(table)
         modes = self.scaling.modes_of(table, self.terms.deviance)
         return Queries(self.scaling(table[:, : len(self.layout.sensors)], modes), modes)
 
@@ -265,15 +277,16 @@ class RowModel(HasLayout, Caching):
         suspects = is_worst & (deviations > self.suspect_threshold)
         if self.ranges:
             suspects |= self.ranges.excess(readings) > 1
-        return self._ignoring(suspects, queries, terms.predicted)
+        return self._ignoring(suspects, readings, queries, terms.predicted)
 
     def _ignoring(
-        self, suspects: np.ndarray, queries: Queries, predicted: np.ndarray
+        self, suspects: np.ndarray, readings: np.ndarray, queries: Queries, predicted: np.ndarray
     ) -> np.ndarray:
         # The search for neighbours needs a value. A row that has none left keeps all its readings.
         suspects = suspects & (~np.isnan(queries.values) & ~suspects).any(axis=1, keepdims=True)
         scaled = self.terms.expected(queries, predicted, suspects)
         values = self.scaling.inverse(scaled, queries.modes)
+        self.kinds.restore(values, readings)
         return self.ranges.clipped(values) if self.ranges else values
 
     @cached_property
@@ -297,7 +310,7 @@ class RowModel(HasLayout, Caching):
             queries = Queries(training.values[rows], training.modes[rows], positions[rows])
             is_held_out = np.arange(n_sensors) % n_groups == group
             suspects = np.tile(is_held_out, (n_each, 1))
-            expected = self._ignoring(suspects, queries, np.zeros(suspects.shape))
+            expected = self._ignoring(suspects, readings[rows], queries, np.zeros(suspects.shape))
             differences = ranges.without_fill_values(readings[rows]) - expected
             errors[:, is_held_out] = differences[:, is_held_out]
 

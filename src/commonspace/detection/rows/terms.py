@@ -90,11 +90,13 @@ class RowTerms:
         views: Sequence[np.ndarray],
         exclusion_radius: int,
         capacity: int,
+        is_count: np.ndarray,
     ) -> tuple[Self, Terms]:
         """Return the fitted models, and the leave-one-out terms of the training rows.
 
         The `scaled` rows must be in random order, because only the first `capacity` of them are
-        kept as neighbours.
+        kept as neighbours. The columns that `is_count` marks have no states, although a word is
+        either absent or far from 0.
         """
         # Columns count less if their view is wide or their range spans many standard deviations.
         # Otherwise wide views and heavy-tailed columns would dominate the distances.
@@ -125,7 +127,7 @@ class RowTerms:
         model = cls(
             column_weights,
             memory,
-            Gaps.fit(scaled),
+            Gaps.fit(np.where(is_count, 0, scaled) if is_count.any() else scaled),
             precision,
             row_weights,
             np.log(np.nan_to_num(scores.mahalanobis, nan=1) + cls.floor),

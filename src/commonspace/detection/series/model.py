@@ -125,7 +125,7 @@ class SeriesModel(HasLayout, Caching):
         sample: Sample,
         pace: Pace,
         added: tuple[np.ndarray, np.ndarray],
-        earlier: "SeriesModel | None",
+        earlier: SeriesModel | None,
     ) -> tuple[Self, np.ndarray]:
         """Return the model, and the positions of the training rows that look faulty.
 

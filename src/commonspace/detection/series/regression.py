@@ -27,7 +27,7 @@ _DRIFT = 4.0  # the weight of the penalty for relying on a sensor whose level dr
 def folds(n_rows: int, count: int = _FOLDS) -> list[slice]:
     """Split the rows into `count` consecutive folds, or into single rows if there are fewer."""
     cuts = np.unique(np.linspace(0, n_rows, count + 1).astype(int)).tolist()
-    return list(map(slice, cuts, cuts[1:]))
+    return list(map(slice, cuts, cuts[1:], strict=False))
 
 
 def _with_past(scaled: np.ndarray, ages: np.ndarray, history: History) -> np.ndarray:

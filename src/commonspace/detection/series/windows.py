@@ -58,7 +58,7 @@ class Distances:
         distances: np.ndarray,
         ages: np.ndarray,
         history: History,
-    ) -> "Distances":
+    ) -> Distances:
         """Prepend the previous chunk's last distance, and find each row's latest window."""
         values = history.with_earlier(("latest", channel.kind, channel.length), distances, 1)
         stride = stride_of(channel.length)

@@ -190,6 +190,7 @@ def _from_format_3(document: Document, members: Members) -> tuple[Document, Memb
     """A Detector had no ranges. Of a Monitor only the training rows are kept: see `old_monitor`."""
     document = copy.deepcopy(document)
     fitted = document["state"]["fields"]["fitted"]
+    _add_scalings(document["estimator"], document["state"]["fields"])
     if fitted and document["estimator"] == "Detector":
         model = fitted["fields"]["model"]["fields"]
         if "evidence" not in model:  # That of an earlier format has none, and needs none.
@@ -202,6 +203,24 @@ def _from_format_3(document: Document, members: Members) -> tuple[Document, Memb
         fields["training"] = {"fields": training}
         del fields["faulty_rows"]
     return document, members
+
+
+def _add_scalings(estimator: str, state: dict[str, Any]) -> None:
+    """Before format 4, all views were standardised or none was, and MvDA had one ridge."""
+    parameters = state["parameters"]["fields"]
+    standardize = parameters.setdefault("standardize", True)
+    if not state["fitted"] or estimator == "Monitor":
+        return
+    fields = state["fitted"]["fields"]
+    n_views = len(fields["views"]["fields"]["names"]["tuple"])
+    kind = "standardized" if standardize else "unscaled"
+    if estimator != "Detector":
+        fields["scalings"] = [{"fields": {"kind": kind, "wild": None, "counts": None}}] * n_views
+    elif "evidence" not in (model := fields["model"]["fields"]):
+        model["kinds"] = {"fields": {"by_view": [kind] * n_views, "counted": []}}
+    if estimator == "MvDA":
+        ridge, fields["solved_components"] = fields.pop("solved_for")["tuple"]
+        fields["solved_ridges"], fields["chosen_ridges"] = [ridge] * n_views, [0.01] * n_views
 
 
 _STEPS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}

@@ -106,7 +106,7 @@ def read_sheet(path: str | Path, options: Options | None = None) -> Sheet:
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     try:
         sheet = _read(path, options or Options())
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # Each library raises different errors for a damaged file.
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())[:200]}") from error

@@ -72,7 +72,7 @@ def as_floats(cells: pd.Series) -> np.ndarray | None:
         # Try a few cells first, because a cast that fails is slow on a long column.
         pyarrow.compute.cast(text[:8], pyarrow.float64())
         return pyarrow.compute.cast(text, pyarrow.float64()).to_numpy(zero_copy_only=False)
-    except (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):
+    except pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError:
         return None
 
 

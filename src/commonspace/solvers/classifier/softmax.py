@@ -47,7 +47,7 @@ def softmax_regression(
 
     The penalty applies to scores whose mean deviation is 1, so their unit does not matter.
     """
-    mean, unit = scores.mean(axis=1, keepdims=True), scores.std(axis=1).mean()
+    mean, unit = scores.mean(axis=1, keepdims=True), float(scores.std(axis=1).mean())
     if unit < 1e-9:  # The scores are constant but for rounding, which must not be magnified.
         unit = 1.0
     inputs = np.vstack([(scores - mean) / unit, np.ones(scores.shape[1])])

@@ -53,7 +53,7 @@ class Workspace(NamedTuple):
     vectors: np.ndarray  # (3, free) the Newton step, L⁻¹1, and the free points' distances
 
     @classmethod
-    def allocate(cls, d: int, n: int) -> "Workspace":
+    def allocate(cls, d: int, n: int) -> Workspace:
         most = min(n, d + 4) + 1
         distances, side = aligned_zeros(2, n)
         centre, origin, shift = np.zeros((3, padded(d)))

@@ -57,7 +57,7 @@ class Points(NamedTuple):
         pair_counts: np.ndarray,
         *,
         orthogonal: bool,
-    ) -> "Points":
+    ) -> Points:
         """Lay out each view's distinct `features`. `pairs` indexes them, row by view.
 
         `orthogonal` promises that the features of a view are, as those of a kernel map are.
@@ -121,20 +121,18 @@ class State(NamedTuple):
     error: np.ndarray  # (views, d) by how many roundings each row of a carried Y may be off
 
     @classmethod
-    def allocate(cls, points: Points, start: Sequence[np.ndarray]) -> "State":
+    def allocate(cls, points: Points, start: Sequence[np.ndarray]) -> State:
         Q, G, earlier_Q = aligned_zeros(3, len(start[0]), len(points.metric))
         for first, directions in zip(points.columns, start, strict=False):
             Q[:, first : first + directions.shape[1]] = directions
         return cls._around(Q, G, earlier_Q, points)
 
-    def on(self, points: Points) -> "State":
+    def on(self, points: Points) -> State:
         """The state of the same fit on other points of the same views. The two share `Q`."""
         return self._around(self.Q, self.G, self.earlier_Q, points)
 
     @classmethod
-    def _around(
-        cls, Q: np.ndarray, G: np.ndarray, earlier_Q: np.ndarray, points: Points
-    ) -> "State":
+    def _around(cls, Q: np.ndarray, G: np.ndarray, earlier_Q: np.ndarray, points: Points) -> State:
         d, n, n_views = len(Q), len(points.counts), len(points.shapes)
         Y, Z = aligned_zeros(2, d, n)
         return cls(

@@ -70,7 +70,9 @@ class _Near:
             weights.append(np.concatenate([np.zeros(movable[m]), fixed, [0.0]]))
         ones, pairs = [np.ones(len(f)) for f in features], np.empty((0, len(features)), int)
         few = Points.pack(features, ones, [1.0] * len(ones), pairs, np.empty(0), orthogonal=False)
-        self._places = np.concatenate(list(map(np.arange, few.starts, few.starts[:-1] + movable)))
+        self._places = np.concatenate(
+            list(map(np.arange, few.starts, few.starts[:-1] + movable, strict=False))
+        )
         self._alpha, self._bounds, self._fixed, counts = aligned_zeros(4, len(few.counts))
         self._alpha[self._places], self._bounds[self._places] = alpha[near], bounds[near]
         for start, own_weights in zip(few.starts, weights, strict=False):

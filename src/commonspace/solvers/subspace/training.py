@@ -39,8 +39,23 @@ class Subspace:
     weights_are_unique: bool  # whether, in every step, no other weights were as good
 
 
+class DirectSVDD(NamedTuple):
+    """Solves each step's SVDD on all of a few points. `ScreenedSVDD` does so for many."""
+
+    stage: Stage
+    fixed_share: np.ndarray  # (d,) zeros, since no point is hidden from `pivot`
+
+    @compiled_method
+    def solve(self, Y_is_current: bool) -> bool:
+        """Solve for the present projections; return whether the solver converged."""
+        points, state, work, alpha, bounds = self.stage
+        if not Y_is_current:
+            project_few(points, state)
+        return pivot(state.Y, bounds, alpha, self.fixed_share, work)
+
+
 def _alternate(
-    svdd: "DirectSVDD | ScreenedSVDD",
+    svdd: DirectSVDD | ScreenedSVDD,
     regularizer: Regularizer,
     beta: float,
     eta: float,
@@ -94,21 +109,6 @@ def _descend(Q: np.ndarray, G: np.ndarray, metric: np.ndarray, eta: float) -> No
 def _has_returned(state: State) -> bool:
     """Whether `Q` is where it was at the last call."""
     return overwrite_rows(state.earlier_Q, state.Q) <= SETTLED
-
-
-class DirectSVDD(NamedTuple):
-    """Solves each step's SVDD on all of a few points. `ScreenedSVDD` does so for many."""
-
-    stage: Stage
-    fixed_share: np.ndarray  # (d,) zeros, since no point is hidden from `pivot`
-
-    @compiled_method
-    def solve(self, Y_is_current: bool) -> bool:
-        """Solve for the present projections; return whether the solver converged."""
-        points, state, work, alpha, bounds = self.stage
-        if not Y_is_current:
-            project_few(points, state)
-        return pivot(state.Y, bounds, alpha, self.fixed_share, work)
 
 
 def train(

@@ -3,15 +3,17 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from commonspace.core.axes import principal_axes
 from commonspace.core.estimator import read_training
+from commonspace.core.scaling import Standardize
+from commonspace.core.view_scaler import ViewScaler
 from commonspace.core.views import ViewSpec, average, split
 from commonspace.crossmodal.cfa import CFA
 from commonspace.studies.crossmodal.probabilities import pairwise_coupled, recalibrated
@@ -27,7 +29,7 @@ class ProjectedSVM(ClassifierMixin, BaseEstimator):
         C: float = 1.0,
         kernel: str = "linear",
         sigma: float | str = "scale",
-        standardize: bool = True,
+        standardize: Standardize = True,
         whiten: bool = False,
     ) -> None:
         self.views = views
@@ -46,7 +48,7 @@ class ProjectedSVM(ClassifierMixin, BaseEstimator):
             whitening = make_pipeline(StandardScaler(), PCA(rank, whiten=True, svd_solver="full"))
             self.whitening_.append(whitening.fit(rows))
         widths = [step[-1].n_components_ for step in self.whitening_] or self.views
-        standardize = self.standardize and not self.whiten
+        standardize = False if self.whiten else self.standardize
         self.cfa_ = CFA(widths, self.n_components, self.kernel, self.sigma, standardize)
         points = np.vstack(np.hsplit(self.cfa_.fit_transform(self._input(X)), len(self.views_)))
         has = blocks.present.T.ravel()
@@ -75,31 +77,53 @@ class ProjectedSVM(ClassifierMixin, BaseEstimator):
 
 
 class Separate(ClassifierMixin, BaseEstimator):
-    """A classifier of its own for each view. A row is judged by the first view that it has."""
+    """A classifier for each view. A row is judged by the first view that it has.
 
-    def __init__(self, views: ViewSpec = None, model: str = "logistic", C: float = 1.0) -> None:
+    After `fit_joint`, a further classifier judges the rows that have every view.
+    """
+
+    def __init__(
+        self,
+        views: ViewSpec = None,
+        model: str = "logistic",
+        C: float = 1.0,
+        standardize: Standardize = True,
+    ) -> None:
         self.views = views
         self.model = model
         self.C = C
+        self.standardize = standardize
+
+    def _pipeline(self, views: ViewSpec) -> Pipeline:
+        models = {
+            "logistic": LogisticRegression(alpha=1 / self.C, max_iter=2000),
+            "svm": SVC(C=self.C, decision_function_shape="ovo"),
+        }
+        return make_pipeline(ViewScaler(views, self.standardize), models[self.model])
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         blocks, self.classes_ = read_training(self, X, self.views), np.unique(y)
-        models = {
-            "logistic": LogisticRegression(C=self.C, max_iter=2000),
-            "svm": SVC(C=self.C, decision_function_shape="ovo"),
-        }
-        pipeline = make_pipeline(StandardScaler(), models[self.model])
         self.models_ = [
-            clone(pipeline).fit(blocks.rows_with(m), y[has])
+            self._pipeline(None).fit(blocks.rows_with(m), y[has])
             for m, has in enumerate(blocks.present.T)
         ]
+        self.joint_: Pipeline | None = None
+        return self
+
+    def fit_joint(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Learn from all views side by side. The search does not need this, so `fit` does not."""
+        is_complete = split(X, self.views_).present.all(axis=1)
+        if len(np.unique(y[is_complete])) > 1:
+            self.joint_ = self._pipeline(self.views).fit(X[is_complete], y[is_complete])
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         blocks, labels = split(X, self.views_), np.empty(len(X), self.classes_.dtype)
-        first = blocks.present.argmax(axis=1)
+        first, is_complete = blocks.present.argmax(axis=1), blocks.present.all(axis=1)
         for m in np.unique(first):
             labels[first == m] = self.models_[m].predict(blocks.arrays[m][first == m])
+        if self.joint_ is not None and is_complete.any():
+            labels[is_complete] = self.joint_.predict(X[is_complete])
         return labels
 
     def calibrate(self, X: np.ndarray, y: np.ndarray) -> Self:

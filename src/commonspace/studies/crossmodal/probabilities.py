@@ -22,7 +22,7 @@ def _scores(model: Pipeline, X: np.ndarray) -> np.ndarray:
 
 
 def _held_out_scores(model: Pipeline, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    folds = min(_FOLDS, np.unique(y, return_counts=True)[1].min())
+    folds = min(_FOLDS, int(np.unique(y, return_counts=True)[1].min()))
     if folds < 2:  # A class of one row cannot be left out.
         return _scores(model, X)
     scores = np.empty((len(_scores(model, X[:1])), len(X)))

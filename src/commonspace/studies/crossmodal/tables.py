@@ -31,7 +31,7 @@ def _table(rows: pd.DataFrame, name: str, note: str) -> Table:
     best, body = mean.groupby("query").max().round(3), []
     for model in mean.index.unique("model"):
         cells = [Cell(model)]
-        for metric, shown in ("rate", queries), ("map", queries[:-1]):
+        for metric, shown in ("rate", queries), ("map", queries[:2]):
             for query in shown:
                 value, spread = (table.at[(model, query), metric] for table in (mean, deviation))
                 cells.append(
@@ -42,9 +42,11 @@ def _table(rows: pd.DataFrame, name: str, note: str) -> Table:
     columns += [("mAP", f"{a} to {b}") for a, b in zip(queries[:2], queries[1::-1], strict=True)]
     note = (
         "Mean ± standard deviation over the folds. The rate is the share of test rows classified "
-        "right from one view alone. Retrieval ranks a fold's other view: SupCFA by its "
-        "similarity, separate classifiers by the chance that two items share a class, and CFA and "
-        f"CCA by cosine in the common space. Every figure is from our own runs. {note}"
+        "right from one view alone, and 'both' pools those. 'Together' has both views present, and "
+        "the separate classifiers then have a third on the joined views. Retrieval ranks a fold's "
+        "other view: SupCFA by its similarity, separate classifiers by the chance that two items "
+        "share a class, and CFA and CCA by cosine in the common space. Every figure is from our "
+        f"own runs. {note}"
     )
     return Table("rates", f"{name}: classification and retrieval", note, columns, body)
 
@@ -67,7 +69,7 @@ def _draw_boxes(pooled: pd.DataFrame, canvas: Any) -> None:
     axes, rates = canvas.subplots(), dict(list(pooled.groupby("model", observed=True)["rate"]))
     axes.boxplot(list(rates.values()), tick_labels=list(rates), orientation="horizontal")
     axes.invert_yaxis()
-    axes.set_xlabel("classification rate, both views together")
+    axes.set_xlabel("classification rate from one view, pooled over both")
 
 
 def _draw_convergence(curves: pd.DataFrame, canvas: Any) -> None:

@@ -9,14 +9,17 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import cosine_similarity
 
 from commonspace.core.estimator import KERNEL_CONSTRAINTS
-from commonspace.core.kernels import ViewMap
 from commonspace.core.rows import chunks
-from commonspace.core.views import Blocks
+from commonspace.core.scaling import prepare
+from commonspace.core.views import Blocks, Views
 from commonspace.crossmodal.cfa import SupCFA
 from commonspace.crossmodal.features import Features
 from commonspace.datasets.dataset import Dataset
 from commonspace.experiments.task import Setting, Task, timed
 from commonspace.studies.crossmodal.baselines import ProjectedSVM, Separate
+
+TOGETHER = "together"
+"""The query in which a row has all its views."""
 
 
 class _LabelsOnly(SupCFA):
@@ -79,14 +82,14 @@ def _blocks(data: Dataset) -> Blocks:
     return Blocks([data.view(name) for name in data.views], data.present)
 
 
-def _mapped(data: Dataset, maps: Sequence[ViewMap]) -> Dataset:
-    blocks = _blocks(data)
+def _mapped(data: Dataset, features: Features) -> Dataset:
+    blocks, maps = prepare(_blocks(data), features.scalings, keep_outliers=False), features.maps
     arrays = (blocks.padded(m, view_map(blocks.rows_with(m))) for m, view_map in enumerate(maps))
     return Dataset.of(dict(zip(data.views, arrays, strict=True)), data.y)
 
 
 class CrossModal(Task):
-    """A row for each view as the query, and a last one that pools them."""
+    """A row for each view as the query, one for all together, and one that pools the first."""
 
     classifies = True
     criterion = "rate"
@@ -109,14 +112,16 @@ class CrossModal(Task):
             estimator = _LabelsOnly(**estimator.get_params())
         groups, defaults = defaultdict(list), estimator.get_params()
         for i, setting in enumerate(settings):
-            groups[tuple({**defaults, **setting}[name] for name in KERNEL_CONSTRAINTS)].append(i)
+            groups[repr([{**defaults, **setting}[name] for name in KERNEL_CONSTRAINTS])].append(i)
         scores = np.full(len(settings), np.nan)
-        for values, members in groups.items():
-            shaping, parts = dict(zip(KERNEL_CONSTRAINTS, values, strict=True)), [train, test]
+        for members in groups.values():
+            first, parts = {**defaults, **settings[members[0]]}, [train, test]
+            shaping = {name: first[name] for name in KERNEL_CONSTRAINTS}
             linear: dict[str, Any] = {}
             if shaping["kernel"] != "linear":
-                maps = Features.fit(_blocks(train), **shaping).maps
-                parts = [_mapped(part, maps) for part in parts]
+                views = Views.resolve(list(train.views.values()), train.X.shape[1], None)
+                features = Features.fit(_blocks(train), views, **shaping)
+                parts = [_mapped(part, features) for part in parts]
                 widths = list(parts[0].views.values())
                 linear = {"kernel": "linear", "standardize": False, "views": widths}
             chosen = [{**settings[i], **linear} for i in members]
@@ -130,10 +135,12 @@ class CrossModal(Task):
         _, train_ms = timed(lambda: model.fit(train.X, train.y))
         hits, test_ms = timed(lambda: list(_hits(model, test)))
         if isinstance(model, Separate):
-            model.calibrate(train.X, train.y)
+            model.calibrate(train.X, train.y).fit_joint(train.X, train.y)
         maps, n_views = _retrieval(model, test), len(hits)
-        names = [*test.views, "both" if n_views == 2 else "all"]
-        rates = [part.mean() for part in (*hits, np.concatenate(hits))]
+        rows = list(zip(test.views, (part.mean() for part in hits), maps, strict=True))
+        if n_views > 1:
+            rows.append((TOGETHER, np.mean(model.predict(test.X) == test.y), np.nan))
+        rows.append(("both" if n_views == 2 else "all", np.concatenate(hits).mean(), maps.mean()))
         return [
             {
                 "query": name,
@@ -142,5 +149,5 @@ class CrossModal(Task):
                 "train_ms": train_ms,
                 "test_ms": test_ms,
             }
-            for name, rate, precision in zip(names, rates, [*maps, maps.mean()], strict=True)
+            for name, rate, precision in rows
         ]

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from commonspace.reporting.items import Cell, Figure, Item, Section, Table, number, with_spread
@@ -21,27 +20,41 @@ _METHODS = {
     "svdd": "SVDD",
     "ocsvm": "OC-SVM",
     "knn_loo": "kNN",
+    "knn_views": "kNN by view",
     "lof_loo": "LOF",
     "mahalanobis": "no subspace",
 }
 _TERMS = (
     "Cross-validation makes every choice, from as many settings for each method, and no test row "
     "is a copy of a training row. MS-SVDD and S-SVDD use our ellipsoid, unless they say sphere. No "
-    "subspace is each view's kernel Mahalanobis distance. It, kNN and LOF set their thresholds on "
-    "left-out rows."
+    "subspace is each view's kernel Mahalanobis distance. It, LOF and both kinds of kNN set their "
+    "thresholds on left-out rows. All methods scale their input by the same rules."
 )
-_DESIGN = "The ellipsoid's form was settled on Robot, Ionosphere and SPECTF, with other splits."
+_TURNS = (
+    "Where a set has no given target, its first five classes are the target in turn, with one "
+    "split each and a smaller search. Means and spreads are then over those."
+)
+_DESIGN = (
+    "The ellipsoid's form was settled on Robot, Ionosphere and SPECTF, and the scaling and the "
+    "pooled rule on NGs, BBCSport, WebKB, HW2sources, Prokaryotic and MSRC, with other splits."
+)
+_PANELS_ACROSS = 7
 TEST_TO_TRAIN = 0.3 / 0.7  # The protocol's test_size is 0.3.
+
+
+def _short_title(name: str) -> str:
+    return title(name).partition(" (")[0].partition(",")[0]
 
 
 def _comparison(parts: Sequence[Results]) -> Comparison:
     problems = []
     for part in parts:
-        gm = part.table("splits").pivot_table("gm", "split", "method", sort=False)
-        name = title(part.part).partition(" (")[0]
-        problems.append(Problem(part.part, name, gm.rename(columns=_METHODS), TEST_TO_TRAIN))
+        rows = part.table("splits")
+        repeats = [name for name in ("target", "split") if name in rows]
+        gm = rows.pivot_table("gm", repeats, "method", sort=False).rename(columns=_METHODS)
+        problems.append(Problem(part.part, _short_title(part.part), gm, TEST_TO_TRAIN))
     methods = list(dict.fromkeys(method for own in problems for method in own.scores))
-    return Comparison("gm", False, methods, problems, [parts[0].profile_note])
+    return Comparison("gm", False, methods, problems, [_TURNS, parts[0].profile_note])
 
 
 def section(results: Results) -> Section:
@@ -55,9 +68,13 @@ def section(results: Results) -> Section:
             value, is_best = mean.at[method, metric], mean[metric].idxmax() == method
             cells.append(with_spread(value, deviation.at[method, metric], bold=is_best))
         body.append(cells)
-    note = f"Mean ± standard deviation over the splits. {results.profile_note}"
-    columns = [("", label) for label in ("method", "variant chosen (splits)", "gm", "AUC")]
+    takes_turns = "target" in results.table("splits")
+    repeats = "target classes" if takes_turns else "splits"
+    note = f"Mean ± standard deviation over the {repeats}. {results.profile_note}"
+    columns = [("", label) for label in ("method", "variant chosen (times)", "gm", "AUC")]
     table = Table("fair", f"{name}: the fair protocol", note, columns, body, 2)
+    if takes_turns:  # The t-test is for splits of one problem.
+        return Section(f"Fair: {name}", f"{_TERMS} {_TURNS}", [table])
     comparison = _comparison([results])
     tests = within_data_set(comparison.problems[0], comparison, "tests")
     return Section(f"Fair: {name}", _TERMS, [table, tests])
@@ -78,8 +95,9 @@ def _across(rows: pd.DataFrame, metric: str, heading: str, note: str) -> Table:
 
 
 def _untuned(parts: Sequence[Results], note: str) -> Table:
-    rows = pd.concat(part.table("untuned") for part in parts)
-    means = rows.groupby(["boundary", "variant"], sort=False)[["auc", "gm", "tpr"]].mean()
+    keys, metrics = ["boundary", "variant"], ["auc", "gm", "tpr"]
+    by_set = (part.table("untuned").groupby(keys, sort=False)[metrics].mean() for part in parts)
+    means = pd.concat(by_set).groupby(keys, sort=False).mean()
     body = [
         [*map(Cell, names), *(number(value, ".3f") for value in (auc, gm, 1 - tpr))]
         for names, (auc, gm, tpr) in means.sort_index(level=0, sort_remaining=False).iterrows()
@@ -91,25 +109,34 @@ def _untuned(parts: Sequence[Results], note: str) -> Table:
 
 def _draw(rows: pd.DataFrame, canvas: Any) -> None:
     groups = rows.groupby("dataset", sort=False)
-    panels = np.atleast_1d(canvas.subplots(1, len(groups), sharey=True))
-    for axes, (name, own) in zip(panels, groups, strict=True):
-        gm = own.groupby("method", sort=False)["gm"]
+    n_columns = min(len(groups), _PANELS_ACROSS)
+    shape = -(-len(groups) // n_columns), n_columns
+    panels = canvas.subplots(*shape, sharey=True, squeeze=False).ravel()
+    for axes in panels[len(groups) :]:
+        axes.remove()
+    for axes, (name, results) in zip(panels, groups, strict=False):
+        gm = results.groupby("method", sort=False)["gm"]
         for k, (mean, deviation) in enumerate(zip(gm.mean(), gm.std().fillna(0), strict=True)):
             axes.errorbar(mean, k, xerr=deviation, fmt="o", ms=4, color="C0" if k < 2 else "C6")
         axes.set_yticks(range(len(gm)), [_METHODS[method] for method, _ in gm])
-        axes.set_title(title(name).partition(" (")[0])
+        axes.set_title(_short_title(name))
         axes.locator_params(axis="x", nbins=3)
     panels[0].invert_yaxis()
-    canvas.supxlabel("test gm, ± one standard deviation over the splits", fontsize=9)
+    canvas.supxlabel(
+        "test gm, ± one standard deviation over the splits or target classes", fontsize=9
+    )
 
 
 def overview(parts: Sequence[Results]) -> Section:
     rows, note = pd.concat(part.table("splits") for part in parts), parts[0].profile_note
     comparison = _comparison(parts)
+    height = 3.2 * -(-len(parts) // _PANELS_ACROSS)
     items: list[Item] = [
-        _across(rows, "gm", "Test gm under the fair protocol", f"{_TERMS} {_DESIGN} {note}"),
+        _across(
+            rows, "gm", "Test gm under the fair protocol", f"{_TERMS} {_TURNS} {_DESIGN} {note}"
+        ),
         Figure(
-            "fair", "All methods on equal terms. Ours are blue.", partial(_draw, rows), (11, 3.2)
+            "fair", "All methods on equal terms. Ours are blue.", partial(_draw, rows), (11, height)
         ),
         replace(scores_table(comparison), name="ranks", title="Test gm, with spreads and ranks"),
         *across_data_sets(comparison),

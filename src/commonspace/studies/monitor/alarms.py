@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ _FOLDS = 3
 _JOINED_ALARM_ROWS = 30
 _JOINED_CROSSING_ROWS = 64
 
-Rows: TypeAlias = np.ndarray | pd.DataFrame
+type Rows = np.ndarray | pd.DataFrame
 
 
 class Alerting(NamedTuple):

@@ -1,0 +1,2 @@
+# The views' distances are pooled. It needs the ellipsoid.
+name: pooled
