@@ -3,6 +3,7 @@ common_profile: standard # For the other families, which `paper` would only repe
 seed: 0
 
 # cheap_grid is for linear MS-SVDD, SVDD and OC-SVM, and dear_grid for the other one-class methods.
+# most_rows thins out the larger data sets.
 # generated is the stream of images that shows incremental MvDA at scale.
 # series narrows each family of time series to its shortest one, to some methods and recordings, and
 # to their first rows.
@@ -12,6 +13,7 @@ profiles:
     dear_grid: tiny
     overrides: [protocol.splits=2, protocol.folds=2, grid.sample=2]
     fair_budget: 6
+    most_rows: 500
     adbench: [14_glass, 45_wine]
     series:
       methods: [pca, range_check, monitor]

@@ -16,6 +16,7 @@ SUITES = (
     "commands",
     "detection",
     "ablation",
+    "defaults",
     "estimators",
     "oneclass",
     "crossmodal",

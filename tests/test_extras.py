@@ -61,7 +61,7 @@ def test_the_advice_installs_what_pyproject_lists_for_the_extra(extra):
 def test_the_advice_installs_into_the_running_python(monkeypatch, has_pip, start):
     monkeypatch.setattr(sys, "executable", "/my env/python")
     monkeypatch.setattr(extras, "find_spec", lambda _: has_pip)
-    assert how_to_add("cvxpy", "This").endswith(f': {start} "cvxpy>=1.6"')
+    assert how_to_add("cvxpy", "This").endswith(f': {start} "cvxpy>=1.10"')
 
 
 @pytest.mark.parametrize("model", [SVDD(), SVDD(kernel="rbf"), SSVDD(), MSSVDD(views=[2, 2])])

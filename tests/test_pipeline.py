@@ -66,9 +66,11 @@ def clone(tmp_path_factory):
     params |= {"profile": "tiny", "common_profile": "tiny"}
     # One set of each kind: design, held out, many classes, and a pair of views.
     params["detection"] |= {"sets": ["robot", "caltech7", "msrc"], "mfeat_views": [["zer", "mor"]]}
-    params |= {"fair": ["breast_cancer", "robot"], "crossmodal": ["wikipedia"]}
+    params |= {"fair": ["breast_cancer", "robot", "msrc"], "crossmodal": ["wikipedia"]}
     params["discriminant"] = ["msrc", "orl_images"]
-    params["datasets"] = [name for name in params["datasets"] if name not in ("mfeat_pair", "orl")]
+    params["turns"]["classes"] = 2
+    unused = "mfeat_pair", "orl", "ngs", "webkb", "hw2sources", "prokaryotic"
+    params["datasets"] = [name for name in params["datasets"] if name not in unused]
     if not os.environ.get(MIRROR):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}
         params |= {"datasets": ["breast_cancer"], "mssvdd": ["breast_cancer"]}

@@ -28,7 +28,9 @@ def test_every_config_gives_a_study(cancer, choice):
     method = ["method=ssvdd"] if "psi" in choice else []
     if choice in ("protocol=defaults", "protocol=halves"):
         method = ["method=detector"]
-    if re.match("protocol=(tenfold|batch|.*_steps)", choice):
+    if choice == "decision=pooled":
+        method = ["protocol=fair"]
+    if re.match("protocol=(tenfold|classify|batch|.*_steps)", choice):
         method = ["method=mvda"]
     assert Study.of(config_of(choice, *method), cancer).candidates
 

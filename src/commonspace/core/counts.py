@@ -21,9 +21,10 @@ _LEAST_COLUMNS = 50
 _ALWAYS_ON = 0.95  # A column that is nonzero in this share of the rows may be an ordinary sensor.
 _SAMPLE_ROWS = 2000
 
-# A row is far if its total is this many times beyond the totals of training, in either direction,
-# or if one count is this many times the largest in its column.
-_FAR_TOTAL, _FAR_COUNT = 30, 10
+# A row is far if its total is as far beyond those of training as their extreme is from their
+# median, but by a factor within these bounds. It is also far if one count is this many times the
+# largest in its column.
+_FAR_TOTAL, _FAR_COUNT = (2, 30), 10
 _LEAST_USES = 10  # A column with fewer nonzero values goes by the largest count of the view.
 
 
@@ -75,7 +76,9 @@ class Limits:
         largest = sizes.max(axis=0).toarray()
         largest[sizes.count_nonzero(axis=0) < _LEAST_USES] = largest.max()
         least, most = valid_range(totals[totals > 0])
-        return cls(least / _FAR_TOTAL, most * _FAR_TOTAL, largest * _FAR_COUNT)
+        median = np.median(totals[totals > 0])
+        below, above = np.clip([median / least, most / median], *_FAR_TOTAL)
+        return cls(float(least / below), float(most * above), largest * _FAR_COUNT)
 
     def excess(self, rows: csr_array) -> np.ndarray:
         """Return by what factor each row is beyond the limits, or 1 if it is within them."""

@@ -52,11 +52,11 @@ class FactorEstimator(ComponentNamesMixin, TransformerMixin, ScalingEstimator):
     components_: Annotated[list[Matrix], Key("components")]
 
     def _factorise(
-        self, blocks: Blocks, enough: int | None = None
+        self, blocks: Blocks, enough: int | None = None, balance: bool = False
     ) -> tuple[Features, Bases, Matrices]:
         """The features and bases of `Features.narrowed`, and CFA's projections of them."""
         options = {name: getattr(self, name) for name in KERNEL_CONSTRAINTS}
-        features = Features.fit(blocks, self.views_, **options)
+        features = Features.fit(blocks, self.views_, **options, balance=balance)
         d = features.dimension(self.n_components, self.views_, enough)
         features, bases = features.narrowed(d)
         return features, bases, common_factors(features, d)
@@ -303,9 +303,8 @@ class SupCFA(ClassifierMixin, FactorEstimator):
         require_two_classes(self.classes_)
         if self.loss == "published" and len(self.views_) != 2:
             raise ValueError(f'loss="published" takes exactly two views, not {len(self.views_)}.')
-        features, bases, start = self._factorise(
-            blocks, max(_ENOUGH_COMPONENTS, len(self.classes_))
-        )
+        enough = max(_ENOUGH_COMPONENTS, len(self.classes_))
+        features, bases, start = self._factorise(blocks, enough, balance=self.loss == "ovr")
         with threads_for(start[0].shape[1] * sum(array.size for array in features.arrays)):
             projections = self._supervise(labels, features, start)
             self._fit_probabilities(labels, features, bases, projections)

@@ -13,6 +13,7 @@ from commonspace.core.kernels import LANDMARKS, ViewMap
 from commonspace.core.rows import Distinct, Scaler, squared_lengths
 from commonspace.core.scaling import (
     COUNTS,
+    READINGS,
     STANDARDIZED,
     UNSCALED,
     Scaling,
@@ -40,16 +41,20 @@ class Features:
         kernel: Any,
         sigma: float | str,
         standardize: Standardize,
+        balance: bool = False,
     ) -> Self:
         scalings = fit_scalings(blocks, views, standardize)
         blocks = prepare(blocks, scalings, keep_outliers=False)
         table = blocks.table
+        balances = _balances(blocks.arrays, scalings) if balance else [1.0] * len(scalings)
         if kernel == "linear" and table is not None:
             # Passes over the whole table are far faster than over narrow parts of it.
             whole, places = Scaler.fit(table), _places(blocks.arrays)
             scalers = [
-                _balanced(Scaler(whole.mean[place], whole.scale[place]), scaling.kind)
-                for place, scaling in zip(places, scalings, strict=True)
+                _centring(
+                    Scaler(whole.mean[place], whole.scale[place]), scalings[m].kind, balances[m]
+                )
+                for m, place in enumerate(places)
             ]
             scaled = Scaler(whole.mean, np.concatenate([each.scale for each in scalers]))(table)
             maps = [ViewMap(scaler, None) for scaler in scalers]
@@ -59,7 +64,7 @@ class Features:
             rows = blocks.rows_with(m)
             if kernel == "linear":
                 scaler = scaling.scaler(rows) if scaling.kind == COUNTS else Scaler.fit(rows)
-                maps.append(ViewMap(_balanced(scaler, scaling.kind), None))
+                maps.append(ViewMap(_centring(scaler, scaling.kind, balances[m]), None))
             else:
                 distinct = Distinct.of(rows)
                 scaler = scaling.scaler(distinct.rows, distinct.counts)
@@ -172,18 +177,21 @@ def _places(arrays: list[np.ndarray]) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise([0, *ends])))
 
 
-def _balanced(scaler: Scaler, kind: str) -> Scaler:
-    """Adapt a view's scaler to the linear methods, for which every view is centred.
+def _balances(arrays: list[np.ndarray], scalings: list[Scaling]) -> list[float]:
+    """By how much more to divide each view, for a classifier that the views share.
 
-    The views share one classifier. With a variance of 1 in each column the widest view would
-    outweigh the rest, and with a total variance of 1 the narrowest would. So each view's total
-    variance becomes the root of its width. The paper's scalings lack that step.
+    With a variance of 1 in each column the widest view would outweigh the rest, and with a total
+    variance of 1 the narrowest would. So total variances grow with the root of the width.
     """
-    if kind == UNSCALED:
-        return Scaler(scaler.mean, np.ones(len(scaler.mean)))
-    if kind == STANDARDIZED:
-        return scaler
-    return Scaler(scaler.mean, scaler.scale * len(scaler.mean) ** 0.25)
+    widths = np.array([array.shape[1] for array in arrays])
+    factors = (widths / widths.max()) ** 0.25
+    return np.where([s.kind in (READINGS, COUNTS) for s in scalings], factors, 1.0).tolist()
+
+
+def _centring(scaler: Scaler, kind: str, balance: float) -> Scaler:
+    """The linear methods centre every view, even one that is not scaled."""
+    scale = np.ones(len(scaler.mean)) if kind == UNSCALED else scaler.scale
+    return Scaler(scaler.mean, scale * balance)
 
 
 def _rank(X: np.ndarray, strongest: float = 0.0) -> int:

@@ -1,6 +1,7 @@
 """What a family's evaluation works with: its configs, its data, and its folder of results."""
 
 import json
+import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from commonspace.datasets.dataset import Dataset
@@ -46,8 +48,13 @@ class Evaluation:
         return resolved(composed([*self.overrides, *overrides]))
 
     def data(self, name: str | None = None) -> Dataset:
-        """A prepared data set; by default the one that this part is named after."""
-        return Dataset.load(prepared(name or self.part))
+        """A prepared data set; by default the one that this part is named after.
+
+        A profile with `most_rows` takes evenly spread rows of a larger one.
+        """
+        data = Dataset.load(prepared(name or self.part))
+        step = math.ceil(len(data.y) / self.profile.get("most_rows", len(data.y)))
+        return data.rows(np.arange(0, len(data.y), step)) if step > 1 else data
 
     def write(self, name: str, table: pd.DataFrame) -> None:
         write_csv(table, self.folder / f"{name}.csv")

@@ -137,13 +137,16 @@ def _run_in(folder: Path) -> Run:
 
 def _search(record: Mapping[str, Any], config: Any, rows: pd.DataFrame) -> dict[str, str]:
     """Runs before 0.4 recorded neither the variants that they tried nor how many settings."""
-    grid = "the method's own"
-    if config and "${grid." in repr(config["method"]):
+    grid, variants = (
+        "the method's own",
+        record.get("variants", dict.fromkeys(rows.get("variant", ()))),
+    )
+    if config and "${grid." in repr(config.get("method")):
         grid = config["grid"]["name"]
     return {
         "protocol": record["protocol"],
         "input": record["input"],
-        "variant": ", ".join(filter(None, record.get("variants", rows["variant"].unique()))),
+        "variant": ", ".join(filter(None, variants)),
         "grid": grid if config else "",
         "settings": f"{record['n_settings']:,}" if "n_settings" in record else "",
     }
