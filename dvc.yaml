@@ -31,6 +31,7 @@ stages:
         - ${src}/__init__.py
         - ${src}/core
         - ${src}/datasets
+        - ${src}/detection/clock_changes.py
         - ${src}/experiments/config.py
         - ${src}/experiments/folders.py
         - ${src}/io/atomic.py
@@ -185,6 +186,7 @@ stages:
         - ${src}/datasets/adbench.py
         - ${src}/datasets/dataset.py
         - ${src}/detection/calibration.py
+        - ${src}/detection/clock_changes.py
         - ${src}/detection/detector.py
         - ${src}/detection/extremes.py
         - ${src}/detection/gaps.py

@@ -41,7 +41,13 @@ fair: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, ngs, bbc
 turns:
   sets: [ngs, bbcsport, webkb, hw2sources, prokaryotic, msrc, wikipedia, orl]
   classes: 5
-  overrides: [protocol.splits=1, protocol.folds=3, protocol.budget=16, protocol.standardize=auto, "grid.sigma=[scale]"]
+  overrides:
+    - protocol.splits=1
+    - protocol.folds=3
+    - protocol.budget=16
+    - protocol.standardize=auto
+    - grid.sigma=[scale]
+    - grid.n_components=[null,2] # Some classes have too few rows for more.
 
 sensitivity:
   dataset: spectf

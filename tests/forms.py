@@ -118,7 +118,91 @@ def text_forms(table):
                 .iloc[:, [5, 0, 1, 2, 3, 4]]
             )
         ),
+        "influx.csv": text(
+            "#group,false,false,false,false,false",
+            "#datatype,dateTime,double,double,double,string",
+            "#default,,,,,",
+            f",{header}",
+            *(f",{row}" for row in rows),
+        ),
+        "device_rows.csv": text(
+            "sep=,", ",Unit 7,Unit 7,Unit 7,Unit 7", header, ",Analog,Analog,Analog,Text", *rows
+        ),
+        "year_first.csv": text(*lines_of(table, date_format="%y-%m-%d %H:%M")),
+        "spaced_dates.csv": text(*lines_of(table, date_format="%d %m %Y %H:%M")),
+        "lines.jsonl": table.to_json(orient="records", lines=True, date_format="iso").encode(),
+        "bench.lvm": text(
+            "LabVIEW Measurement\t",
+            "Separator\tTab",
+            "***End_of_Header***\t",
+            "Channels\t3\t\t",
+            "Delta_X\t0,5\t0,5\t0,5",
+            "***End_of_Header***\t\t\t",
+            "X_Value\t" + lines_of(plain, sep="\t")[0] + "\tComment",
+            *(
+                f"\t{row}" + "\tvalve opened" * (i == 3)
+                for i, row in enumerate(lines_of(plain, sep="\t", decimal=",")[1:])
+            ),
+        ),
+        "weka.arff": text(
+            "@RELATION rig % made up",
+            *(line.replace(" ", "\t") for line in declared),
+            "@attribute label {ok,bad}",
+            "@attribute 'it\\'s' string",
+            "@data % rows",
+            *(
+                row.replace(",", [",", "\t", " , ", " "][i % 4])
+                + [", 'a, \\'b\\' %'", ',"say \\"5\\"", {2.5}', ",? % note", ",x {3} % y"][i % 4]
+                for i, row in enumerate(lines_of(plain)[1:])
+            ),
+        ),
         "newest_first.csv": text(header, *rows[::-1]),
+    }
+
+
+def long_of(table, names=("tag", "value")):
+    """The sensors of a table with a row for each sensor and time, grouped by sensor."""
+    sensors = [name for name in table if name not in ("time", "label")]
+    return table.melt("time", sensors, *names)
+
+
+def long_forms(table):
+    """Like `text_forms`, for the long form."""
+    grouped = long_of(table)
+    interleaved = grouped.sort_values("time", kind="stable")
+    influx = interleaved.set_axis(["_time", "_field", "_value"], axis=1)
+    split = interleaved.assign(time=interleaved["time"].dt.time, date=interleaved["time"].dt.date)
+    return {
+        "long_grouped.csv": text(*lines_of(grouped)),
+        "long_interleaved.csv": text(*lines_of(interleaved)),
+        "long_newest_first.csv": text(*lines_of(interleaved[::-1])),
+        "long_shuffled.csv": text(*lines_of(grouped.sample(frac=1, random_state=0))),
+        "long_german.csv": text(
+            *lines_of(
+                long_of(table, ("Messstelle", "Zahl")).set_axis(["Zeit", "Ort", "Zahl"], axis=1),
+                sep=";",
+                decimal=",",
+                date_format="%d.%m.%Y %H:%M:%S",
+            )
+        ),
+        "long_quality.csv": text(
+            *lines_of(interleaved.assign(Quality=192, unit=interleaved["tag"].str[0]))
+        ),
+        "long_date_and_time.csv": text(*lines_of(split)),
+        "long_unix.csv": text(
+            *lines_of(grouped.assign(time=grouped["time"].dt.as_unit("ms").astype(int)))
+        ),
+        "long_influx.csv": b"".join(
+            text(
+                "#group,false,false,false,true,false,true",
+                "#datatype,string,long,dateTime:RFC3339,string,double,string",
+                "#default,_result,,,,,",
+                ",result,table,_time,_field,_value,_measurement",
+                *(f",,{number},{row},rig" for row in lines_of(part)[1:]),
+                "",
+            )
+            for number, (_, part) in enumerate(influx.groupby("_field"))
+        ),
     }
 
 

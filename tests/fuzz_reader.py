@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import forms
+from commonspace import read_recordings
 from commonspace.core.errors import InputError
 from commonspace.io.tables.selection import Selection
 
@@ -44,6 +45,8 @@ def read(path):
         selection = Selection.from_table(path, {})
         selection.arrays(), selection.carried(), selection.reasons(), selection.notes()
         assert sorted(selection.time_order) == list(range(len(selection.files[0].cells)))
+        if path.name.startswith("long"):
+            assert read_recordings(path)[0].index.notna().all()
     except InputError as error:
         assert "\n" not in str(error) and "cannot be read:" not in str(error), error
         return False
@@ -54,7 +57,7 @@ if __name__ == "__main__":
     folder, cases, seed = Path(sys.argv[1]), int(sys.argv[2]), int([*sys.argv, 0][3])
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     warnings.simplefilter("error")
-    originals = forms.text_forms(forms.readings(24))
+    originals = forms.text_forms(forms.readings(24)) | forms.long_forms(forms.readings(12))
     rng, tables = random.Random(seed), 0
     names = [name for name in originals if not name.startswith("packed")]
     for _ in range(cases):

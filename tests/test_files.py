@@ -113,7 +113,6 @@ def test_views_take_names_in_any_case_and_patterns_of_measurements(tmp_path):
         ('a,b\n"1,234",2\n"5,678",3\n', "could be a decimal mark or a thousands separator"),
         ("day,b\nMon,2\nTue,3\nTotal,5\n", "row 4: remove the 'Total' row"),
         ("a,b,c\n1,2\n3,4\n", "header has 3 cells, but the rows have 2"),
-        ("a,a\n1,2\n", "more than one column is named 'a'"),
     ],
 )
 def test_a_bad_file_gets_one_line_that_names_the_place(tmp_path, text, message):

@@ -357,7 +357,9 @@ def saved_tables(draw):
     if draw(st.booleans()):
         table.insert(0, "RecNo", 500 + np.arange(n))
     if spelling := draw(
-        st.sampled_from([None, "%Y-%m-%dT%H:%M", "%d.%m.%Y %H:%M", "%m/%d/%y %H:%M"])
+        st.sampled_from(
+            [None, "%Y-%m-%dT%H:%M", "%d.%m.%Y %H:%M", "%m/%d/%y %H:%M", "%y-%m-%d %H:%M"]
+        )
     ):
         table.insert(
             0, "ts", pd.date_range("2031-03-01 23:55", periods=n, freq="min").strftime(spelling)

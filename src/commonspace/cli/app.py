@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 
 INCIDENT_EXIT_CODE = 3  # 1 is for an error, and 2 for a mistake in the command line.
-_FILES = "text, Excel, Parquet, ARFF, NumPy or MATLAB files, a folder, or - for standard input."
+_FILES = "text, Excel, Parquet, NumPy, MATLAB or other files, a folder, or - for standard input."
 _TABLES = ".csv, .parquet, .jsonl, .xlsx, or - for standard output."
 _RATE = "The share of normal rows that may raise an alarm."
 
@@ -40,6 +40,16 @@ Encoding = Annotated[
 SheetName = Annotated[
     str | None,
     typer.Option(help="A workbook's sheet, by name or number. By default the first with a table."),
+]
+Dates = Annotated[
+    str | None,
+    typer.Option(metavar="dmy|mdy|ymd", help="The order of day, month and year, if it is unclear."),
+]
+Long = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME,VALUE", help="The columns of a table with a row for each sensor and time."
+    ),
 ]
 ViewFiles = Annotated[
     list[str] | None, typer.Option("--view", metavar="NAME=FILE", help="A view's own file.")
@@ -119,6 +129,8 @@ def fit(
     time: Time = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
+    dates: Dates = None,
+    long: Long = None,
 ) -> None:
     """Learn what is normal, from one recording or several."""
     from commonspace.cli import fitting
@@ -130,7 +142,7 @@ def fit(
         views = parse_views(view or []) if files else {}
         paths = paths_of(files, None if files else view)
         fitting.fit(
-            Input(paths, Options(encoding, sheet, time), labels),
+            Input(paths, Options(encoding, sheet, time, dates, long), labels),
             method,
             false_alarm_rate,
             output,
@@ -152,6 +164,8 @@ def update(
     time: Time = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
+    dates: Dates = None,
+    long: Long = None,
 ) -> None:
     """Add normal recordings to a model."""
     from commonspace.cli import fitting
@@ -159,7 +173,7 @@ def update(
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        given = Input(paths_of(files, view), Options(encoding, sheet, time), labels)
+        given = Input(paths_of(files, view), Options(encoding, sheet, time, dates, long), labels)
         fitting.update(model, given, output, keep_faults)
 
 
@@ -190,6 +204,8 @@ def score(
     time: Time = None,
     encoding: Encoding = None,
     sheet: SheetName = None,
+    dates: Dates = None,
+    long: Long = None,
 ) -> None:
     """Find the incidents in new rows, and the sensor to blame for each."""
     from commonspace.cli import scoring
@@ -197,7 +213,7 @@ def score(
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        given = Input(paths_of(files, view), Options(encoding, sheet, time), labels)
+        given = Input(paths_of(files, view), Options(encoding, sheet, time, dates, long), labels)
         outputs = scoring.Outputs(output, incidents, report, json)
         n_incidents = scoring.score(model, given, false_alarm_rate, outputs)
     if fail_on_incident and n_incidents:

@@ -14,6 +14,7 @@ from commonspace.datasets.dataset import Dataset, label_of
 from commonspace.io.images import read_folder
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.labels import likely_slips
+from commonspace.io.tables.long_form import find_long_form
 from commonspace.io.tables.selection import Selection
 from commonspace.io.tables.sheet import Sheet
 from commonspace.io.tables.text import unpacked_name
@@ -37,6 +38,11 @@ def from_file(
     options = Options(encoding, None if sheet is None else str(sheet), times)
     selection = _select(path, views, [] if label is None else [str(label)], options)
     first = selection.files[0]
+    if views is None and (form := find_long_form(first, options)):
+        raise InputError(
+            f"{first.path} has a row for each sensor and time ({form.option}). An experiment needs "
+            "a column for each sensor: save the frame that commonspace.read_recordings makes of it."
+        )
     if (name := first.label if label is None else str(label)) is None:
         raise InputError(f"Set dataset.label to a column of {first.path}: {first.listing()}.")
     holder = next((own for own in selection.files if own.has(name)), first)

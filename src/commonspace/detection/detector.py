@@ -84,6 +84,8 @@ class Detector(OutlierMixin, Estimator):
         The rows that calibrate the least attested view, which bound the rate.
     n_empty_cells_ : int
         How many single cells of the training rows were empty.
+    file_options_ : dict
+        If it was fitted on `read_recordings`, how those files were read. Later ones are read alike.
 
     Notes
     -----
@@ -133,6 +135,7 @@ class Detector(OutlierMixin, Estimator):
     n_normal_: Annotated[int, Key("n_normal")]
     n_empty_cells_: Annotated[int, Key("n_empty_cells")]
     faulty_rows_: Annotated[Integers, Key("faulty_rows")]
+    file_options_: Annotated[dict, Key("file_options", optional=True)]
     model_: Annotated[RowModel, Key("model")]
 
     def __init__(
@@ -192,6 +195,8 @@ class Detector(OutlierMixin, Estimator):
 
     def _read_training(self, X: Any, recording: Any = None) -> tuple[Any, Any, Layout]:
         views = X.views if self.views is None and is_files(X) else self.views
+        if is_files(X):
+            self.file_options_ = X.file_options
         X, recording = self._normal_rows(X, recording)
         X = training_table(self, X)
         self.views_ = Views.resolve(views, X.shape[1], column_labels(X))

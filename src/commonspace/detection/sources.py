@@ -31,6 +31,9 @@ class Files(Protocol):
     @property
     def views(self) -> dict[str, list[str]]: ...
 
+    @property
+    def file_options(self) -> dict[str, Any]: ...
+
     def normal_rows(self) -> tuple[pd.DataFrame, np.ndarray]:
         """The rows to learn from, and a label for each that changes wherever the series breaks."""
 

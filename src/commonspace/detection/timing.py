@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.stored import Key
+from commonspace.detection.clock_changes import changes_before
 
 _GAP = 10  # median steps
 _COMMON = 0.95  # of the steps. A pause among these, as between a logger's bursts, is no gap.
@@ -54,13 +55,18 @@ class Pace:
         common = np.quantile(np.abs(np.diff(seconds)), _COMMON, method="lower")
         return cls(step, max(_GAP * step, _LONGER * float(common)))
 
+    def _pauses(self, seconds: np.ndarray, previous: float) -> np.ndarray:
+        """The seconds since the row before, also where the clock was put back for the winter."""
+        seconds = np.r_[previous, seconds]
+        return np.diff(seconds) + changes_before(seconds, self.step)[1:]
+
     def is_gap(
         self, n_rows: int, seconds: np.ndarray | None, previous: float = np.nan
     ) -> np.ndarray:
         """Whether each row's time lies far from that of the row before it."""
         if seconds is None or self.longest_pause is None:
             return np.zeros(n_rows, bool)
-        return np.abs(np.diff(seconds, prepend=previous)) > self.longest_pause
+        return np.abs(self._pauses(seconds, previous)) > self.longest_pause
 
     def elapsed(
         self, is_first: np.ndarray, seconds: np.ndarray | None, previous: float
@@ -72,7 +78,7 @@ class Pace:
         """
         if seconds is None or self.step is None:
             return np.where(is_first, 0.0, 1.0)
-        pauses = np.diff(seconds, prepend=previous)
+        pauses = self._pauses(seconds, previous)
         goes_on = (pauses > 0) & (pauses < _NEXT_ROW * self.step)
         is_restart = self.is_gap(len(seconds), seconds, previous) | (is_first & ~goes_on)
         return np.where(is_restart, 0.0, np.fmax(pauses / self.step, 1e-6))

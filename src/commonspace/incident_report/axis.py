@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from commonspace.detection.clock_changes import changes_before
 from commonspace.detection.sources import Source
 from commonspace.detection.timing import usual_step
 from commonspace.incident_report.wording import counted, duration
@@ -23,6 +24,7 @@ class Axis:
     title: str
     places: np.ndarray  # (rows,)
     utc_offsets: np.ndarray | None = None  # each row's, in minutes
+    has_zone: bool = True  # Without one, the offsets only tell where the clock was put back.
 
     @classmethod
     def of(cls, sources: list[Source]) -> Self:
@@ -30,7 +32,12 @@ class Axis:
         indexes = [source.table.index for source in sources]
         title = str(indexes[0].name or "time")
         if all(isinstance(index, pd.DatetimeIndex) for index in indexes):
-            return cls("date", title, _milliseconds(indexes), _utc_offsets(sources))
+            places, offsets = _milliseconds(indexes), _utc_offsets(sources)
+            put_back = changes_before(places / 1000, usual_step(places / 1000)).cumsum()
+            if offsets is None and put_back.any():
+                minutes = (-put_back // 60).astype(int)
+                return cls("date", title, places + 1000 * put_back, minutes, has_zone=False)
+            return cls("date", title, places, offsets)
         if not all(isinstance(index, pd.TimedeltaIndex) for index in indexes):
             title = "row" if sources[0].row_numbers is None else "row of the file"
             return cls("row", title, np.concatenate([_row_numbers(one) for one in sources]))
@@ -69,6 +76,7 @@ class Axis:
         if self.utc_offsets is not None:
             zone = timezone(timedelta(minutes=int(self.utc_offsets[row])))
             time = time.tz_localize("UTC").tz_convert(zone)
+            time = time if self.has_zone else time.tz_localize(None)
         digits = "milliseconds" if time.microsecond and not time.microsecond % 1000 else "auto"
         text = str(time.isoformat(" ", digits))
         return text if self.kind == "date" else text.partition(" ")[2]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
+from commonspace.detection.clock_changes import changes_before
 from commonspace.detection.timing import usual_step
 from commonspace.io.tables.clock import Clock
 from commonspace.io.tables.formats import Options
@@ -14,7 +15,7 @@ from commonspace.io.tables.selection import Selection
 from commonspace.io.tables.sheet import Sheet
 from commonspace.recordings.recording import MakeFrame, Recording, joined_carried, joined_tables
 
-_HELD_STEPS = 2.5  # A slower view's reading stays valid for this many of that view's steps.
+HELD_STEPS = 2.5  # A slower view's reading stays valid for this many of that view's steps.
 _FASTER = 1.5  # Two views whose steps differ by less than this factor have about one rate.
 
 
@@ -38,19 +39,31 @@ def _clock(recording: Recording) -> Clock:
 
 
 def _times(recording: Recording) -> np.ndarray:
-    """In microseconds."""
-    return _clock(recording).instants.as_unit("us").asi8
+    """In microseconds, and without the hour that repeats when summer time ends."""
+    clock = _clock(recording)
+    times = clock.instants.as_unit("us").asi8.copy()
+    seconds = times[clock.order] / 1e6
+    times[clock.order] += (changes_before(seconds, usual_step(seconds)).cumsum() * 1e6).astype(int)
+    return times
 
 
 def _step(times: np.ndarray) -> float:
     return usual_step(times) or 0
 
 
-def _latest(times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The position in the sorted `times` of the reading that is valid at each time, or else -1."""
+def latest_readings(times: np.ndarray, wanted: np.ndarray, hold: float) -> np.ndarray:
+    """The position in the sorted `times` of the reading that is valid at each time, or else -1.
+
+    A reading is valid from its own time on, for as long as `hold`.
+    """
     latest = times.searchsorted(wanted, side="right") - 1
-    latest[wanted - times[latest] > _HELD_STEPS * _step(times)] = -1
+    if len(times):
+        latest[wanted - times[latest] > hold] = -1
     return latest
+
+
+def _latest(times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return latest_readings(times, wanted, HELD_STEPS * _step(times))
 
 
 def _with_rows_for(base: Recording, view: Recording) -> Recording:

@@ -4,15 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from commonspace.io.tables.formats import Options
+from commonspace.io.tables.long_form import find_long_form
 from commonspace.io.tables.names import key
 from commonspace.io.tables.selection import Selection, measurements_of
 from commonspace.io.tables.sheet import Sheet
 from commonspace.recordings.alignment import recording_of_views
 from commonspace.recordings.files import Paths, files_of, read, view_files
 from commonspace.recordings.frames import training_frame
-from commonspace.recordings.grouping import are_recordings
+from commonspace.recordings.grouping import are_recordings, judge_folder
 from commonspace.recordings.recording import Recording
+from commonspace.recordings.widening import widened
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ def choose(
 ) -> tuple[list[Recording], Choice]:
     """`wanted` has each view's columns or patterns. Without any, all measurements are taken."""
     files = files_of(paths)
-    sheets = [read(path, options) for path in files]
+    sheets = [_wide(read(path, options), wanted, options) for path in files]
     for name in ignore:
         if not any(sheet.has(name) or name in sheet.views for sheet in sheets):
             sheets[0].position(name)  # It raises the error that lists the columns.
@@ -43,9 +47,14 @@ def choose(
         return Selection.of_one_view(view, sheet, columns, options, ignore)
 
     if not isinstance(paths, Mapping):
-        has_folder = files != list(paths)
-        is_settled = len(files) == 1 or wanted or as_recordings or has_folder
-        if is_settled or are_recordings([as_one_view("all", sheet) for sheet in sheets]):
+        is_stacked = len(files) == 1 or bool(wanted) or as_recordings
+        if not is_stacked and files != list(paths):
+            is_stacked, notes = judge_folder([as_one_view("all", sheet) for sheet in sheets])
+            sheets[0] = replace(sheets[0], notes=(*notes, *sheets[0].notes))
+        elif not is_stacked:
+            is_stacked = are_recordings([as_one_view("all", sheet) for sheet in sheets])
+        if is_stacked:
+            sheets = _with_every_sensor(sheets)
             return _of_recordings(
                 [Selection.from_sheet(s, wanted, ignore, options) for s in sheets]
             )
@@ -58,6 +67,26 @@ def choose(
     make_frame = partial(training_frame, titles=views, known={})
     recording = recording_of_views(named, in_files, options, make_frame)
     return [recording], Choice(views, in_files, _unused(selections))
+
+
+def _wide(sheet: Sheet, wanted: Mapping[str, Sequence[str]], options: Options) -> Sheet:
+    """Widen a long table, unless a view names its column of values."""
+    if (form := find_long_form(sheet, options)) is None:
+        return sheet
+    named = {key(name) for texts in wanted.values() for text in texts for name in text.split(",")}
+    return sheet if key(form.value) in named and not options.long else widened(sheet, form)
+
+
+def _with_every_sensor(sheets: list[Sheet]) -> list[Sheet]:
+    """A long table has no row for a sensor that was silent, and so gets an empty column."""
+    by_sheet = [sheet.decisions.get("schedule", {}).get("holds", {}) for sheet in sheets]
+    sensors = dict.fromkeys(name for names in by_sheet for name in names)
+    return [
+        replace(sheet, cells=sheet.cells.assign(**{n: np.nan for n in sensors if not sheet.has(n)}))
+        if names
+        else sheet
+        for sheet, names in zip(sheets, by_sheet, strict=True)
+    ]
 
 
 def _of_recordings(files: list[Selection]) -> tuple[list[Recording], Choice]:

@@ -4,6 +4,8 @@ import itertools
 import shlex
 from collections.abc import Sequence
 
+import numpy as np
+
 from commonspace.core.errors import InputError
 from commonspace.io.tables.clock import Clock
 from commonspace.io.tables.names import key
@@ -50,3 +52,41 @@ def are_recordings(files: Sequence[Selection]) -> bool:
         f"The files could be recordings or views: {doubt}. For recordings, add --recordings or "
         f"give their folder. For views, write: {' '.join(views)}{' ...' if len(paths) > 4 else ''}"
     )
+
+
+def _read_apart(files: Sequence[Selection]) -> bool:
+    """Whether the files' first sensors mostly have ranges that share no value."""
+    ranges = []
+    for file in files:
+        view, names = next(iter(file.columns.items()))
+        values = file.sheets[view].rough_values(names[0])
+        ranges.append(np.quantile(values[np.isfinite(values)], [0.05, 0.95]))
+    low, high = np.transpose(ranges)
+    n_apart = 2 * np.count_nonzero(low[:, None] > high)
+    return bool(n_apart > len(files) * (len(files) - 1) / 2)
+
+
+def judge_folder(files: Sequence[Selection]) -> tuple[bool, list[str]]:
+    """Whether a folder's files are recordings, as they usually are, and any note on that.
+
+    They are views if they cover the same times and each holds another sensor. That shows in the
+    columns' names or, where each file has one sensor, in its readings.
+    """
+    clocks = [file.clock for file in files if file.clock and file.clock.times.dtype.kind == "M"]
+    are_together = len(clocks) == len(files) and all(
+        _overlap(clocks[0], clock) > _TOGETHER for clock in clocks[1:]
+    )
+    names = list(map(_names, files))
+    are_unlike = all(len(each) == 1 for each in names) and _read_apart(files)
+    if are_together and (are_unlike or not set.intersection(*names)):
+        return False, [
+            "The folder's files cover the same times and hold different sensors, so each is a "
+            "view. For recordings of one machine, add --recordings."
+        ]
+    if not (are_together or are_unlike):
+        return True, []
+    doubt = "cover the same times" if are_together else "have very different readings"
+    return True, [
+        f"The folder's files {doubt}, and are taken as recordings of one machine. If each holds "
+        "other sensors, write --view NAME=FILE for each."
+    ]

@@ -1,5 +1,6 @@
 """Rows that arrive on standard input, a few at a time."""
 
+import itertools
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -18,9 +19,26 @@ from commonspace.detection.timing import seconds_of
 from commonspace.io.tables.piped import sheets_of
 from commonspace.recordings.reader import Reader
 from commonspace.recordings.recording import Recording
+from commonspace.recordings.schedule import Schedule
 from commonspace.recordings.scores import beside, scores_of
+from commonspace.recordings.widening import widened_as_they_come
 
 _LEAST_FALLS = 3  # Fewer steps back in time may be a late row, or a clock that was set.
+
+
+def _recordings(stream: BufferedIOBase, reader: Reader) -> Iterator[Recording]:
+    batches = sheets_of(stream, reader.options.encoding, reader.header_names)
+    first = next(batches)
+    batches = itertools.chain([first], batches)
+    if (form := reader.long_form(first[0])) is None:
+        for sheet, n_known in batches:
+            yield reader.recording(sheet).rows(slice(n_known, None))
+        return
+    new = (replace(sheet, cells=sheet.cells.iloc[n_known:]) for sheet, n_known in batches)
+    # A model that was fitted on a wide table gets a row at each time, with the latest readings.
+    sensors = [name for names in reader.views.values() for name in names]
+    schedule = reader.schedule or Schedule(0.0, dict.fromkeys(sensors, np.inf))
+    yield from map(reader.recording, widened_as_they_come(new, form, schedule))
 
 
 def arrivals(reader: Reader) -> Iterator[Recording]:
@@ -37,9 +55,9 @@ def arrivals(reader: Reader) -> Iterator[Recording]:
     previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         with suppress(KeyboardInterrupt):
-            for sheet, n_known in sheets_of(stream, reader.options.encoding, reader.first_column):
+            for recording in _recordings(stream, reader):
                 is_waiting = False
-                yield reader.recording(sheet).rows(slice(n_known, None))
+                yield recording
                 is_waiting = True
                 if is_stopped:
                     return

@@ -10,6 +10,7 @@ import numpy as np
 
 from commonspace.core.errors import InputError
 from commonspace.io.tables.formats import Options
+from commonspace.io.tables.long_form import LongForm, find_long_form
 from commonspace.io.tables.selection import Selection, measurements_of
 from commonspace.io.tables.sheet import Sheet, listed
 from commonspace.recordings.alignment import recording_of_views
@@ -17,12 +18,57 @@ from commonspace.recordings.files import Paths, files_of, read, view_files
 from commonspace.recordings.frames import scoring_frame
 from commonspace.recordings.matching import match_files
 from commonspace.recordings.recording import Recording
+from commonspace.recordings.schedule import Schedule
+from commonspace.recordings.widening import widened
+
+
+def _columns_in(sheet: Sheet, option: str) -> list[str]:
+    return [option] if sheet.has(option) else option.split(",")
 
 
 @dataclass(frozen=True)
 class Reader:
     model: Any  # a fitted estimator of ours
-    options: Options
+    given: Options
+
+    @cached_property
+    def _remembered(self) -> dict[str, Any]:
+        """What `fit` was told about the training files, or found out."""
+        return dict(getattr(self.model, "file_options_", {}))
+
+    @cached_property
+    def options(self) -> Options:
+        """The given options, and the remembered ones that hold for any file."""
+        encoding, dates = map(self._remembered.get, ("encoding", "dates"))
+        given = self.given
+        return replace(given, encoding=given.encoding or encoding, dates=given.dates or dates)
+
+    def _options_for(self, sheet: Sheet) -> Options:
+        """A remembered option that names columns holds for a file that has them."""
+        found = {}
+        for option in "time", "long":
+            names = self._remembered.get(option, "")
+            if not getattr(self.given, option) and all(map(sheet.has, _columns_in(sheet, names))):
+                found[option] = names
+        return replace(self.options, **found)
+
+    def long_form(self, sheet: Sheet) -> LongForm | None:
+        """A table that has the model's columns is wide, whatever it looks like."""
+        if not self.given.long and self._has_names:
+            names = (name for view in self.views.values() for name in view)
+            if any(sheet.has(name) or sheet.has(name.partition("/")[2]) for name in names):
+                return None
+        return find_long_form(sheet, self._options_for(sheet))
+
+    @property
+    def schedule(self) -> Schedule | None:
+        known = self._remembered.get("schedule")
+        return Schedule(**known) if known else None
+
+    def _read(self, path: Path) -> Sheet:
+        sheet = read(path, self.options)
+        form = self.long_form(sheet)
+        return widened(sheet, form, self.schedule) if form else sheet
 
     @property
     def _has_names(self) -> bool:
@@ -59,8 +105,10 @@ class Reader:
         return {str(view): list(names[positions]) for view, positions in pairs}
 
     @property
-    def first_column(self) -> str:
-        return next(iter(self.views.values()))[0]
+    def header_names(self) -> list[str]:
+        """Names that tell a header: the model's first column, and that of a long table's values."""
+        long = self.given.long or self._remembered.get("long")
+        return [next(iter(self.views.values()))[0], *([long.rpartition(",")[2]] if long else [])]
 
     @property
     def _is_from_view_files(self) -> bool:
@@ -73,11 +121,11 @@ class Reader:
         if isinstance(paths, Mapping):
             return [self._of_views(paths, {})]
         files = files_of(paths)
-        first = self._matched_by_order(read(files[0], self.options))
+        first = self._matched_by_order(self._read(files[0]))
         has_all = all(first.has(name) for names in self.views.values() for name in names)
         could_be_views = len(files) == len(self.views) > 1 and files == list(paths)
         if has_all or not (self._is_from_view_files or could_be_views):
-            others = (self._matched_by_order(read(file, self.options)) for file in files[1:])
+            others = (self._matched_by_order(self._read(file)) for file in files[1:])
             return [self.recording(first), *map(self.recording, others)]
         already_read = {files[0]: first}
         if len(self.views) == 1:
@@ -89,7 +137,9 @@ class Reader:
 
     def recording(self, sheet: Sheet) -> Recording:
         """From a sheet that holds every view."""
-        selection = Selection(dict.fromkeys(self.views, sheet), self.views, self.options)
+        selection = Selection(
+            dict.fromkeys(self.views, sheet), self.views, self._options_for(sheet)
+        )
         return self._complete(Recording.of(selection, partial(scoring_frame, model=self.model)))
 
     def _of_views(self, paths: Mapping[str, Path], already_read: dict[Path, Sheet]) -> Recording:
@@ -100,9 +150,10 @@ class Reader:
             )
         if self._is_from_view_files:
             views = {v: [name.removeprefix(f"{v}/") for name in views[v]] for v in views}
-        sheets = {v: already_read.get(paths[v]) or read(paths[v], self.options) for v in views}
+        sheets = {v: already_read.get(paths[v]) or self._read(paths[v]) for v in views}
         make_frame = partial(scoring_frame, model=self.model)
-        return self._complete(recording_of_views(sheets, views, self.options, make_frame))
+        options = self._options_for(next(iter(sheets.values())))
+        return self._complete(recording_of_views(sheets, views, options, make_frame))
 
     def _complete(self, recording: Recording) -> Recording:
         """With the model's columns in its order. Those that are in no view are empty."""

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from commonspace.core.errors import InputError
 from commonspace.detection.sources import Source
 from commonspace.io.tables.formats import Options
+from commonspace.io.tables.times import DATE_ORDERS
 from commonspace.recordings.choosing import Choice, choose
 from commonspace.recordings.files import Paths, is_piped
 from commonspace.recordings.reader import Reader
@@ -59,6 +60,18 @@ class Recordings(list[pd.DataFrame]):
     def notes(self) -> list[str]:
         """What the person should know of how the files were read."""
         return [note for recording in self.as_read for note in recording.notes]
+
+    @property
+    def file_options(self) -> dict[str, Any]:
+        """How the files were read. A model keeps this, and reads later files the same way."""
+        given = {name: getattr(self._request.options, name) for name in ("time", "encoding")}
+        decided = {name: v for one in self.as_read[::-1] for name, v in one.decisions.items()}
+        if "schedule" in decided:  # A sensor may be in some recordings only.
+            holds = dict(decided["schedule"]["holds"])
+            for recording in self.as_read:
+                holds = holds | recording.decisions.get("schedule", {}).get("holds", {}) | holds
+            decided["schedule"] = decided["schedule"] | {"holds": holds}
+        return {name: value for name, value in given.items() if value} | decided
 
     def in_time_order(self) -> list[Recording]:
         """The recording behind each frame, with the values that the frame has now."""
@@ -152,6 +165,8 @@ def read_recordings(
     time: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    dates: str | None = None,
+    long: str | None = None,
 ) -> Recordings:
     """Read files as the commands do, into one frame for each recording.
 
@@ -182,6 +197,11 @@ def read_recordings(
         That of text files, if it is not UTF-8, UTF-16 or Windows-1252.
     sheet : str, default=None
         A workbook's sheet, by name or number. None takes the first with a table.
+    dates : {"dmy", "mdy", "ymd"}, default=None
+        The order of day, month and year, where the dates leave it open.
+    long : str, default=None
+        For a table with a row for each sensor and time, its columns as `"NAME,VALUE"`. None finds
+        them where that is plain.
 
     Returns
     -------
@@ -197,7 +217,9 @@ def read_recordings(
     >>> pump["Flow"].tolist(), str(pump.index[0])
     ([3.25, 3.5], '2026-02-28 10:00:00')
     """
-    options = Options(encoding, None if sheet is None else str(sheet), time)
+    if dates not in (None, *DATE_ORDERS):
+        raise InputError(f"dates must be one of {', '.join(DATE_ORDERS)}; got {dates!r}.")
+    options = Options(encoding, None if sheet is None else str(sheet), time, dates, long)
     request = Request(_as_paths(paths), options, labels, keep_faults)
     if not request.paths:
         raise InputError("No file is given.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,11 +28,14 @@ class Recording:
     clock: Clock | None
     row_numbers: np.ndarray  # as the person sees them in the file
     notes: list[str]  # on how the file was read
+    decisions: dict[str, Any]  # as in `Sheet`
 
     @classmethod
     def of(cls, selection: Selection, make_frame: MakeFrame) -> Self:
         # The clock comes first, so that the table can reuse the memory that finding it takes.
-        clock = selection.clock
+        clock, decisions = selection.clock, dict(selection.files[0].decisions)
+        if clock and clock.date_order:
+            decisions["dates"] = clock.date_order
         return cls(
             ", ".join(str(sheet.path) for sheet in selection.files),
             make_frame(selection),
@@ -40,6 +43,7 @@ class Recording:
             clock,
             selection.files[0].cells.index.to_numpy(),
             selection.notes(),
+            decisions,
         )
 
     def rows(self, positions: np.ndarray | slice) -> Self:

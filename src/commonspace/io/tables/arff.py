@@ -17,36 +17,49 @@ from commonspace.io.tables.records import Records
 from commonspace.io.tables.sheet import Sheet
 from commonspace.io.tables.text import read_utf8
 
-_ATTRIBUTE = re.compile(
-    r"""^[ \t]*@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(\S)""", re.IGNORECASE | re.M
+_QUOTED = rb"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
+_ATTRIBUTE = re.compile(rb"(?im)^[ \t]*@attribute\s+(%b|[^\s{]+)\s*(\S)" % _QUOTED)
+# What a row can hold that CSV writes differently. After its cells may come a weight and a comment.
+_UNLIKE_CSV = re.compile(
+    rb"(?m)(?P<quoted>%b)|(?P<end>^[ \t]+|[ \t,]*\{[^}\n]*\}[^\n]*|[ \t]*%%[^\n]*|[ \t]+$)"
+    rb"|[ \t]+,?[ \t]*(?![ \t]*$)|,[ \t]+(?![ \t]*[{%%])" % _QUOTED
 )
+_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+
+
+def _unquoted(token: bytes) -> bytes:
+    if not token.startswith((b"'", b'"')):
+        return token
+    return re.sub(rb"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+
+
+def _as_csv(found: re.Match[bytes]) -> bytes:
+    if found["quoted"]:
+        # A line break would shift the numbers of the later rows.
+        return b'"%b"' % re.sub(rb"[\r\n]", b" ", _unquoted(found[0])).replace(b'"', b'""')
+    return b"" if found["end"] else b","
 
 
 def read_arff(path: Path, encoding: str | None) -> Sheet:
-    """Read a dense ARFF file.
+    """Read a dense ARFF file. The rows' weights are left out.
 
     The labels are the first attribute with a name such as `class`. If there is none, they are the
     last attribute, provided that it is nominal.
     """
     text = read_utf8(path, encoding).replace(b"\r\n", b"\n")
-    # Comments become empty lines, so that errors give the line numbers of the file.
-    text = re.sub(rb"(?m)^[ \t]*%.*", b"", text)
-    marker = re.search(rb"(?im)^[ \t]*@data[ \t]*\n", text)
-    declared = _ATTRIBUTE.findall(text[: marker.start()].decode()) if marker else []
+    marker = re.search(rb"(?im)^[ \t]*@data[ \t]*(%.*)?\n", text)
+    declared = _ATTRIBUTE.findall(text[: marker.start()]) if marker else []
     if not (marker and declared):
         raise InputError(f"{path} is not an ARFF file: it needs @attribute lines, then @data.")
     head, data = text[: marker.end()], text[marker.end() :]
-    if data.lstrip().startswith(b"{"):
+    if re.search(rb"(?m)^[ \t]*\{", data):
         raise InputError(f"{path} is sparse ARFF, which is not read. Save it as dense ARFF or CSV.")
-    names = ["".join(spellings) for *spellings, _ in declared]
+    names = [_unquoted(name).decode() for name, _ in declared]
     check_shape(path, 1, len(names))
 
-    # ARFF allows spaces before a quote and escapes it with a backslash. Rewrite both as in CSV.
-    quote = "'" if re.search(rb"(?m)(^|,) *'", data) else '"'
-    data = re.sub(rf", +(?={quote})".encode(), b",", data)
-    data = data.replace(f"\\{quote}".encode(), 2 * quote.encode())
-    records = Records(path, data, 0, head.count(b"\n") + 1, len(names), ",", quote)
+    data = _UNLIKE_CSV.sub(_as_csv, data)
+    records = Records(path, data, 0, head.count(b"\n") + 1, len(names), ",")
     cells, _ = records.read(can_skip=lambda line: not line.strip())
-    label = next(filter(names_label, names), names[-1] if declared[-1][-1] == "{" else None)
+    label = next(filter(names_label, names), names[-1] if declared[-1][1] == b"{" else None)
     sheet = make_sheet(path, cells, Heading(names, []), point_columns=range(len(names)))
     return replace(sheet, label=label)

@@ -1,6 +1,7 @@
 """Making a `Sheet` of the rows below a table's heading, leaving out those that hold no data."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def stripped_cells(row: Sequence[object]) -> list[str]:
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
-    return (cells.fillna("").str.strip() == "").to_numpy(bool)
+    return (cells.isna() | (cells == "") | cells.str.isspace()).to_numpy(bool, na_value=True)
 
 
 def _blank_rows(cells: pd.DataFrame) -> pd.Index:
@@ -104,6 +105,17 @@ def _footer_rows(path: Path, cells: pd.DataFrame) -> list[int]:
     return footer
 
 
+def _numbered(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each one that was there before."""
+    given, counts, result = set(names), Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name}_{counts[name]}" in given:
+            counts[name] += 1
+        result.append(name if counts[name] == 1 else f"{name}_{counts[name]}")
+    return result
+
+
 def make_sheet(
     path: Path,
     cells: pd.DataFrame,
@@ -136,6 +148,9 @@ def make_sheet(
     kept = [j for j, name in enumerate(given) if name or first[j] or not _is_blank(cells[j]).all()]
     if heading.names:
         names = [given[j] or f"Unnamed {j + 1}" for j in kept]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            names = _numbered(names)
+            notes.append(f"{path}: later columns named {listed(repeated)} get the suffix _2, _3...")
         if 2 * sum(map(is_number, names)) > len(names):
             notes.append(f"{path}: the row {listed(names, 4)} was taken as the header.")
     else:

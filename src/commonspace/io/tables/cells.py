@@ -5,7 +5,10 @@ import re
 from commonspace.io.tables.numbers import MISSING_VALUES, NUMBER
 
 _NUMBER = re.compile(NUMBER)
-_TIME = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}|\d:\d\d|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d")
+_TIME = re.compile(
+    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}|\d:\d\d|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d|\d\d \d\d \d{4}"
+    r"|\d{4} \d\d \d\d"
+)
 _STARTS_WITH_LETTERS = re.compile(r"\D*[^\W\d]")
 _UNIT = re.compile(
     r"[\[(].*[\])]|\S{0,5}[/°%^²³µΩ]\S{0,5}|deg ?\w?|[kmM]?(?:[AVWNJKCFTsmglh]|Pa|Hz|Wh|Nm|bar)"

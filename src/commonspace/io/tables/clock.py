@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
+from commonspace.detection.clock_changes import changes_before, steady_by
 from commonspace.io.tables import names, roles
 from commonspace.io.tables.numbers import cleaned
 from commonspace.io.tables.sheet import TEXT, Sheet, sample
@@ -30,15 +31,22 @@ class Clock:
     columns: tuple[str, ...]
     text: pd.Series  # as typed
     times: pd.Series  # dates and times, durations or plain numbers; missing where the cell is
+    date_order: str | None = None  # of day, month and year, if the dates have clearly shown it
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The rows' positions, earliest first. A row without a time stays beside its neighbour."""
+        """The rows' positions, earliest first. A row without a time stays beside its neighbour.
+
+        The hour that repeats when summer time ends keeps the order that it has in the file.
+        """
         times = self.times.ffill().bfill().to_numpy()
         positions = np.arange(len(times))
         if np.count_nonzero(times[1:] < times[:-1]) > np.count_nonzero(times[1:] > times[:-1]):
             positions = positions[::-1]  # Rows that share a time are then newest first, too.
-        return positions[np.argsort(times[positions], kind="stable")]
+        times = times[positions]
+        if times.dtype.kind == "M" and (times[1:] < times[:-1]).any() and not self._has_zone:
+            times = _steady((times - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+        return positions[np.argsort(times, kind="stable")]
 
     @property
     def instants(self) -> pd.DatetimeIndex:
@@ -73,6 +81,14 @@ class Clock:
         if not self._has_zone:
             return None
         return np.asarray(utc_offsets(self.text).ffill().bfill(), np.int16)
+
+
+def _steady(seconds: np.ndarray) -> np.ndarray:
+    is_new = np.diff(seconds, prepend=np.nan) != 0  # Rows may share a time.
+    distinct, steps = seconds[is_new], np.diff(seconds[is_new])
+    changes = changes_before(distinct, float(np.median(steps)) if np.median(steps) > 0 else None)
+    found = dict(zip(distinct[changes > 0], changes[changes > 0], strict=True))
+    return steady_by(distinct, found)[is_new.cumsum() - 1]
 
 
 def _mostly(sheet: Sheet, name: str, pattern: str) -> bool:
@@ -122,44 +138,48 @@ def _from_numbers(sheet: Sheet, name: str, is_chosen: bool) -> pd.Series | None:
     return known if is_chosen or (is_sorted and names.mentions_time(name)) else None
 
 
-def _times(sheet: Sheet, columns: tuple[str, ...], is_chosen: bool) -> pd.Series | None:
-    """The times of the rows that have one, or None if the columns cannot be read as times."""
-    first = sheet.column(columns[0])
-    if len(columns) > 2:
-        parts = {names.clock_part(name): sheet.rough_values(name) for name in columns}
-        if not {"year", "month", "day"} <= set(parts) <= set(_CALENDAR):
-            return None
-        table = pd.DataFrame(parts, first.index).dropna()
-        table["year"] += np.where(table["year"] < 100, 2000, 0)
-        times = pd.to_datetime(table, errors="coerce")
-        return times if times.notna().all() else None
-    if len(columns) == 1 and first.dtype.kind in "mM":
-        return first.dt.tz_convert(None) if isinstance(first.dtype, pd.DatetimeTZDtype) else first
-    if (
-        len(columns) == 1
-        and sheet.is_numeric(columns[0])
-        and not _has_only_dates(sheet, columns[0])
-    ):
-        return _from_numbers(sheet, columns[0], is_chosen)
-    text = cleaned(first)
+def _from_parts(sheet: Sheet, columns: tuple[str, ...]) -> pd.Series | None:
+    parts = {names.clock_part(name): sheet.rough_values(name) for name in columns}
+    if not {"year", "month", "day"} <= set(parts) <= set(_CALENDAR):
+        return None
+    table = pd.DataFrame(parts, sheet.cells.index).dropna()
+    table["year"] += np.where(table["year"] < 100, 2000, 0)
+    times = pd.to_datetime(table, errors="coerce")
+    return times if times.notna().all() else None
+
+
+def _from_text(
+    sheet: Sheet, columns: tuple[str, ...], order: str | None
+) -> tuple[pd.Series | None, str | None]:
+    text = cleaned(sheet.column(columns[0]))
     if len(columns) == 2:
         text = text.str.removesuffix(" 00:00:00") + " " + cleaned(sheet.column(columns[1]))
     if (text := text.dropna()).empty:
-        return None
+        return None, None
     if _mostly(sheet, columns[0], TIME_OF_DAY):
-        return times_of_day(text) if text.str.fullmatch(TIME_OF_DAY).all() else None
-    return dates_and_times(text, f"{sheet.path}, column {columns[0]!r}")
+        return times_of_day(text) if text.str.fullmatch(TIME_OF_DAY).all() else None, None
+    return dates_and_times(text, f"{sheet.path}, column {columns[0]!r}", order)
 
 
-def _clock(sheet: Sheet, columns: tuple[str, ...], is_chosen: bool) -> Clock | None:
-    times = _times(sheet, columns, is_chosen)
+def _clock(
+    sheet: Sheet, columns: tuple[str, ...], is_chosen: bool, dates: str | None
+) -> Clock | None:
+    """The times in these columns, or None if they cannot be read as times."""
+    name, first, order = columns[0], sheet.column(columns[0]), None
+    if len(columns) > 2:
+        times = _from_parts(sheet, columns)
+    elif len(columns) == 1 and first.dtype.kind in "mM":
+        times = first.dt.tz_convert(None) if isinstance(first.dtype, pd.DatetimeTZDtype) else first
+    elif len(columns) == 1 and sheet.is_numeric(name) and not _has_only_dates(sheet, name):
+        times = _from_numbers(sheet, name, is_chosen)
+    else:
+        times, order = _from_text(sheet, columns, dates)
     if times is None or not times.count():
         return None
     first, *others = (sheet.column(name).astype(TEXT).fillna("") for name in columns)
     text = sum((" " + cells for cells in others), first)
-    return Clock(
-        columns, text.reset_index(drop=True), times.reindex(first.index).reset_index(drop=True)
-    )
+    times = times.reindex(first.index).reset_index(drop=True)
+    return Clock(columns, text.reset_index(drop=True), times, order)
 
 
 def named_columns(sheet: Sheet, wanted: str) -> tuple[str, ...]:
@@ -168,20 +188,23 @@ def named_columns(sheet: Sheet, wanted: str) -> tuple[str, ...]:
     return tuple(sheet.names[sheet.position(name)] for name in given)
 
 
-def find_clock(sheet: Sheet, carried: Sequence[str], wanted: str | None = None) -> Clock | None:
+def find_clock(
+    sheet: Sheet, carried: Sequence[str], wanted: str | None = None, dates: str | None = None
+) -> Clock | None:
     """The clock in the `wanted` columns, or else the best among those that are `carried`.
 
     The best is the first that runs one way. A column of dates that jump about, such as birthdays,
     says nothing of when a row was recorded, unless it is named as the time.
+    `dates` is as in `Options`.
     """
     if wanted:
         columns = named_columns(sheet, wanted)
-        if clock := _clock(sheet, columns, is_chosen=True):
+        if clock := _clock(sheet, columns, True, dates):
             return clock
         raise InputError(unreadable(sheet, columns))
     fallback = None
     for columns in _candidates(sheet, carried):
-        if clock := _clock(sheet, columns, is_chosen=False):
+        if clock := _clock(sheet, columns, False, dates):
             ticks = clock.times.dropna().to_numpy()
             if roles.runs_one_way(ticks if ticks.dtype.kind == "f" else ticks.view(np.int64)):
                 return clock

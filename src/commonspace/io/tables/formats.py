@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from commonspace.core.errors import InputError
-from commonspace.io.tables import parquet
+from commonspace.io.tables import json_lines, parquet
 from commonspace.io.tables.arff import read_arff
 from commonspace.io.tables.arrays import read_matlab, read_numpy
 from commonspace.io.tables.delimited import read_delimited
+from commonspace.io.tables.labview import read_labview
 from commonspace.io.tables.limits import check_size
 from commonspace.io.tables.sheet import Sheet
 from commonspace.io.tables.spreadsheet import read_spreadsheet
@@ -16,8 +17,10 @@ from commonspace.io.tables.text import unpacked_name
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _BINARY = {".mat": read_matlab, ".npy": read_numpy, ".npz": read_numpy}
 _BINARY |= dict.fromkeys(parquet.SUFFIXES, parquet.read_parquet)
+_TEXT = {".arff": read_arff, ".lvm": read_labview}
+_TEXT |= dict.fromkeys(json_lines.SUFFIXES, json_lines.read_json_lines)
 _NOT_READ = {
-    "JSON": ".json .jsonl .ndjson",
+    "JSON": ".json",
     "XML": ".xml",
     "HTML": ".html .htm",
     "HDF5": ".h5 .hdf5 .hdf",
@@ -40,9 +43,7 @@ _NOT_READ = {
 _NOT_DATA = ".md .ini .yaml .yml .toml .py"
 # These formats are not read, but such a file in a folder probably holds one of the recordings.
 # It therefore causes an error, where other unreadable files are skipped.
-_UNREADABLE_DATA = (
-    ".jsonl .ndjson .h5 .hdf5 .hdf .nc .feather .arrow .orc .avro .rds .rdata .rda .sav .dta"
-)
+_UNREADABLE_DATA = ".h5 .hdf5 .hdf .nc .feather .arrow .orc .avro .rds .rdata .rda .sav .dta"
 _UNREADABLE_DATA += " .sas7bdat .tdms .mf4 .mdf"
 
 
@@ -53,6 +54,8 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None  # a workbook's sheet, by name or counted from 1
     time: str | None = None  # the name of the column of times, or two names as in "Date,Time"
+    dates: str | None = None  # the order of day, month and year: "dmy", "mdy" or "ymd"
+    long: str | None = None  # the columns of a long table, as "NAME,VALUE"
 
 
 def _read(path: Path, options: Options) -> Sheet:
@@ -70,9 +73,9 @@ def _read(path: Path, options: Options) -> Sheet:
         if inner in suffixes.split():
             raise InputError(
                 f"{path} is {name}, a format that is not read as a table. Save it as CSV, Excel, "
-                "Parquet, ARFF, .npz or .mat."
+                "Parquet, JSON Lines, ARFF, .npz or .mat."
             )
-    return (read_arff if inner == ".arff" else read_delimited)(path, options.encoding)
+    return _TEXT.get(inner, read_delimited)(path, options.encoding)
 
 
 def tables_in(folder: Path) -> list[Path]:

@@ -23,6 +23,8 @@ from commonspace.io.tables.cells import (
 from commonspace.io.tables.names import mentions_time, suggests_metadata
 
 OPENING_ROWS = 200
+# The first cells of the rows that Campbell's loggers and InfluxDB write above the header.
+_PREAMBLES = ("TOA5", "TOACI1", "#group", "#datatype", "#default")
 _ROWS_TO_COMPARE = 20
 _COLUMNS_TO_COMPARE = 200
 
@@ -130,8 +132,8 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _is_title(row: Row) -> bool:
-    """Whether the row is a comment, a `Name:` with its value, or a Campbell logger's first line."""
-    return row[0].startswith("# ") or row[0].endswith(":") or row[0] in ("TOA5", "TOACI1")
+    """Whether the row is a comment, a `Name:` with its value, or a known kind of preamble."""
+    return row[0].startswith("# ") or row[0].endswith(":") or row[0] in _PREAMBLES
 
 
 def _is_units(row: Row) -> bool:
@@ -148,6 +150,10 @@ def _is_better_header(later: Row, earlier: Row, after_gap: bool) -> bool:
         return True
     if _is_units(later) or not any(map(is_word, later)):
         return False
+    # Rows that name each column's device or type repeat themselves, and the header does not.
+    n_later, n_earlier = (len(set(filter(None, row))) for row in (later, earlier))
+    if n_later != n_earlier and count_filled(later) == count_filled(earlier):
+        return n_later > n_earlier
     gains_time = any(map(mentions_time, later)) and not any(map(mentions_time, earlier))
     return (
         after_gap

@@ -14,6 +14,10 @@ SPREADSHEET_ERRORS = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "
 SPREADSHEET_ERRORS |= {"#calc!", "#spill!", "#error!", "#nv", "#wert!", "#zahl!", "#bezug!"}
 MISSING_VALUES = {"", "-", "--", "—", "–", "?", "na", "n/a", "nan", "null", "none", "\\n"}
 MISSING_VALUES |= SPREADSHEET_ERRORS
+# What historians and Home Assistant write in place of a reading. Outside a column of numbers these
+# are ordinary words.
+STATUS_WORDS = {"unavailable", "unknown", "no data", "bad input", "i/o timeout", "comm fail"}
+STATUS_WORDS |= {"shutdown", "scan off", "pt created", "not connect", "intf shut", "calc failed"}
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 _SPACES = " '\u00a0\u202f\u2019"
 
@@ -74,6 +78,20 @@ def as_floats(cells: pd.Series) -> np.ndarray | None:
         return pyarrow.compute.cast(text, pyarrow.float64()).to_numpy(zero_copy_only=False)
     except pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError:
         return None
+
+
+def holds_lists(cells: pd.Series) -> bool:
+    """Whether cleaned cells such as `131,131,132` are lists of numbers, and not large numbers.
+
+    In lists of three digits no group starts with 0 and none is shorter, and their members are many
+    or are close to each other.
+    """
+    cells = cells[cells.str.contains(",", regex=False)]
+    if cells.empty or not cells.str.fullmatch(r"[1-9]\d\d(,[1-9]\d\d)+").all():
+        return False
+    lists = [list(map(int, cell.split(","))) for cell in cells.unique()]
+    longest = max(map(len, lists))
+    return longest > 3 or (longest == 3 and all(np.ptp(members) < 50 for members in lists))
 
 
 def could_be_thousands(cells: pd.Series) -> bool:

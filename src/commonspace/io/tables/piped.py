@@ -1,7 +1,7 @@
 """Reading delimited text from a pipe, either all at once or as the rows arrive."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
@@ -75,32 +75,32 @@ def _whole_lines(stream: BufferedIOBase, encoding: str | None) -> Iterator[list[
         yield as_utf8(NAME, rest + b"\n", encoding).splitlines(keepends=True)
 
 
-def _header_end(lines: list[bytes], column: str) -> int | None:
+def _header_end(lines: list[bytes], columns: Sequence[str]) -> int | None:
     """The index of the first line of data, or None if that line has not arrived yet.
 
     It is the first line with a digit below the header. The header is the first line that contains
-    the name `column`.
+    one of the names in `columns`.
     """
     for number, line in enumerate(lines):
-        if key(column) in key(line.decode()):
+        if any(key(column) in key(line.decode()) for column in columns):
             rows = (i for i in range(number + 1, len(lines)) if re.search(rb"\d", lines[i]))
             return next(rows, None)
     if len(lines) >= _LINES_WITHOUT_HEADER and all(re.search(rb"\d", line) for line in lines[-8:]):
         raise InputError(
-            f"{NAME} has no header that names the column {column!r}. To follow a file from its "
+            f"{NAME} has no header that names the column {columns[0]!r}. To follow a file from its "
             "header on, use: tail -n +1 -f FILE"
         )
     return None
 
 
 def sheets_of(
-    stream: BufferedIOBase, encoding: str | None, column: str
+    stream: BufferedIOBase, encoding: str | None, columns: Sequence[str]
 ) -> Iterator[tuple[Sheet, int]]:
     """Yield a sheet whenever rows arrive, with the number of its first rows that are not new.
 
     Each sheet repeats the last rows of the one before, so that the format of numbers and times is
-    not judged from a single row. The header is the line that names `column`. Row numbers count from
-    the start of the whole input.
+    not judged from a single row. The header is the line that names one of the `columns`. Row
+    numbers count from the start of the whole input.
     """
     head: list[bytes] = []
     body: list[bytes] = []
@@ -109,7 +109,7 @@ def sheets_of(
         body += lines
         if not head:
             # A column named by a number means that the model's training file had no header.
-            if (end := 0 if column.isdigit() else _header_end(body, column)) is None:
+            if (end := 0 if columns[0].isdigit() else _header_end(body, columns)) is None:
                 continue
             head, body = [b"", *body[:end]], body[end:]
         try:
@@ -125,7 +125,7 @@ def sheets_of(
             surplus = sheet.cells.index[-_OVERLAP_ROWS:][0] - len(head)
             body, n_dropped = body[surplus:], n_dropped + surplus
     if not last_row:
-        raise InputError(f"{NAME} has no rows of data below a header that names {column!r}.")
+        raise InputError(f"{NAME} has no rows of data below a header that names {columns[0]!r}.")
 
 
 def _renumbered(message: str, offset: int) -> str:

@@ -28,7 +28,6 @@ class Records:
     first_line: int  # the line number of that row, counted from 1
     width: int  # the number of cells in a row
     separator: str
-    quote: str = '"'
 
     def read(self, can_skip: Callable[[str], bool]) -> tuple[pd.DataFrame, dict[int, str]]:
         """Return the rows that have `width` cells, and the text of the lines that were skipped.
@@ -44,13 +43,16 @@ class Records:
         except pyarrow.ArrowInvalid:
             cells = self._parse(ragged)
 
+        spanning = self._cells_with_line_ends(cells)
+        if not ragged and not spanning:
+            return cells.set_axis(pd.RangeIndex(self.first_line, self.first_line + len(cells))), {}
+
         # Find each row's line number. It is the row's position, plus the line breaks within the
         # quoted cells of earlier rows.
         is_whole = np.ones(len(cells) + len(ragged), bool)
         is_whole[list(ragged)] = False
         extra = np.zeros(len(is_whole), int)
         extra[list(ragged)] = [len(re.findall(_LINE_END, row.text)) for row in ragged.values()]
-        spanning = self._cells_with_line_ends(cells)
         whole = np.flatnonzero(is_whole)
         for (position, _), cell in spanning.items():
             extra[whole[position]] += len(re.findall(_LINE_END, cell))
@@ -92,7 +94,6 @@ class Records:
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
-                quote_char=self.quote,
                 newlines_in_values=self._has_quotes(),
                 ignore_empty_lines=False,
                 invalid_row_handler=None if is_quick else collect,
@@ -108,7 +109,7 @@ class Records:
         return cells.set_axis(range(self.width), axis=1)
 
     def _has_quotes(self) -> bool:
-        return self.text.find(self.quote.encode(), self.start) >= 0
+        return self.text.find(b'"', self.start) >= 0
 
     def _cells_with_line_ends(self, cells: pd.DataFrame) -> dict[tuple[int, int], str]:
         """The cells that span several lines, by the positions of their row and column."""

@@ -90,8 +90,14 @@ def is_clock_part(name: str, values: np.ndarray) -> bool:
     return (one_way and (_is_whole(values) or part == "second")) or len(np.unique(moves)) <= 2
 
 
+def _keeps_ticking(values: np.ndarray) -> bool:
+    """Whether the values change in most rows, or often and by one step, as a coarse clock does."""
+    moved = values[np.diff(values, prepend=np.nan) != 0]
+    return 2 * len(moved) > len(values) or _constant_step(moved, 0.5) != 0
+
+
 def _is_time(name: str, values: np.ndarray) -> bool:
-    if names.mentions_time(name) and runs_one_way(values):
+    if names.mentions_time(name) and runs_one_way(values) and _keeps_ticking(values):
         return True
     if is_clock_part(name, values):
         return True

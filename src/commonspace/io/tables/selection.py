@@ -183,7 +183,11 @@ class Selection:
     @cached_property
     def clock(self) -> Clock | None:
         """The times of the rows, from the first file that has any."""
-        clocks = (find_clock(s, self._distinct_unused(s), self.options.time) for s in self.files)
+        dates = self.options.dates
+        clocks = (
+            find_clock(sheet, self._distinct_unused(sheet), self.options.time, dates)
+            for sheet in self.files
+        )
         return next(filter(None, clocks), None)
 
     @property
@@ -246,10 +250,8 @@ class Selection:
     def notes(self) -> list[str]:
         """Messages that tell the user what was skipped or assumed in reading the files."""
         notes = [note for sheet in self.files for note in sheet.notes]
-        if errors := sum(sheet.count_spreadsheet_errors(name) for sheet, name in self._used()):
-            notes.append(
-                f"{errors:,} spreadsheet error(s) such as #DIV/0! count as missing values."
-            )
+        for sheet in self.files:
+            notes += sheet.notes_on_missing([name for one, name in self._used() if one is sheet])
         if doubtful := [name for sheet, name in self._used() if sheet.has_doubtful_mark(name)]:
             notes.append(f"Values such as 1.234 were read as decimals in: {listed(doubtful)}.")
         first = self.files[0]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from commonspace.io.tables.cells import is_number
+from commonspace.io.tables.times import DATE_AND_TIME
 
 # These are tried in order. The comma is last, because decimal commas also split lines evenly.
 _CHARACTERS = "\t;|,"
@@ -60,6 +61,7 @@ class _Trial:
     separator: Separator
     width: int
     numeric: float  # the share of the cells that are numbers
+    has_times: bool  # whether some are whole dates, which may hold spaces
 
 
 def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
@@ -69,7 +71,8 @@ def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
     if width < 2 or 2 * count < len(rows):
         return None
     cells = [cell.strip() for row in rows[-20:] if len(row) == width for cell in row[:50]]
-    return _Trial(separator, width, sum(map(is_number, cells)) / max(1, len(cells)))
+    has_times = any(" " in cell and re.fullmatch(DATE_AND_TIME, cell) for cell in cells)
+    return _Trial(separator, width, sum(map(is_number, cells)) / max(1, len(cells)), has_times)
 
 
 def _is_one_column(lines: Sequence[bytes]) -> bool:
@@ -87,23 +90,30 @@ def find_separator(lines: Sequence[bytes]) -> tuple[Separator, int]:
     lines = [line for line in lines if line.strip()]
     if not lines or _is_one_column(lines):
         return Separator("\t"), 1
-    lines = [line for line in lines if re.search(rb"\d", line)] or lines
+    all_lines, lines = lines, [line for line in lines if re.search(rb"\d", line)] or lines
     best = next(filter(None, (_try(Separator(c), lines) for c in _CHARACTERS)), None)
     if best is None or best.numeric < 1:
         # Spaces also occur within cells, so they are the separator only if that gives more numbers.
         for gaps in _WIDE_GAPS, _ALL_GAPS:
             trial = _try(Separator("\t", gaps), lines)
-            if trial and trial.numeric > 0 and _is_whitespace_better(trial, best):
+            if trial and trial.numeric > 0 and _is_whitespace_better(trial, best, all_lines):
                 best = trial
     return (best.separator, best.width) if best else (Separator("\t"), 1)
 
 
-def _is_whitespace_better(spaces: _Trial, best: _Trial | None) -> bool:
+def _merit(trial: _Trial, lines: Sequence[bytes]) -> tuple[int, int]:
+    n_fitting = sum(len(trial.separator.split(line)) == trial.width for line in lines)
+    return round(trial.numeric * trial.width), n_fitting
+
+
+def _is_whitespace_better(spaces: _Trial, best: _Trial | None, lines: Sequence[bytes]) -> bool:
     """Whether splitting at whitespace is better than the best separator found so far."""
     if best is None:
         return True
+    if best.has_times and not best.separator.gaps:
+        return False
     # Wide gaps keep names and times that contain a space in one cell. So splitting at every space
-    # is better only if it finds more numbers in a row.
+    # is better only if it finds more numbers in a row, or as many and also splits the header.
     if best.separator.gaps:
-        return round(spaces.numeric * spaces.width) > round(best.numeric * best.width)
+        return _merit(spaces, lines) > _merit(best, lines)
     return best.separator.character == "," and spaces.numeric > best.numeric

@@ -1,9 +1,10 @@
 """`Sheet`, the table that every reader returns, and the conversion of its columns to numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,12 @@ from commonspace.io.tables.names import key
 from commonspace.io.tables.numbers import (
     NUMBER,
     SPREADSHEET_ERRORS,
+    STATUS_WORDS,
     as_floats,
     cleaned,
     could_be_thousands,
     decimal_marks,
+    holds_lists,
     parsed,
 )
 
@@ -38,6 +41,11 @@ def sample(cells: pd.Series) -> pd.Series:
     return cells.iloc[:: max(1, len(cells) // _SAMPLE)]
 
 
+def _without_status(cells: pd.Series) -> pd.Series:
+    cells = cleaned(cells)
+    return cells.mask(cells.str.lower().isin(STATUS_WORDS))
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table with its cells as they are in the file, often as text.
@@ -54,6 +62,8 @@ class Sheet:
     # reader made it from numbers.
     point_columns: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()  # messages for the user on what was skipped or assumed
+    # What was settled in reading it, by the option's name. A model keeps this for later files.
+    decisions: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -114,9 +124,9 @@ class Sheet:
         return self.is_text(name) and self._sample_of_values(name).empty
 
     def _sample_of_values(self, name: str) -> pd.Series:
-        cells = cleaned(sample(self.column(name))).dropna()
+        cells = _without_status(sample(self.column(name))).dropna()
         # If the sample is nearly all `N/A` or the like, clean the whole column and sample again.
-        return cells if len(cells) > _SAMPLE // 10 else sample(cleaned(self.column(name)))
+        return cells if len(cells) > _SAMPLE // 10 else sample(_without_status(self.column(name)))
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of the column is numbers. If so, `values` refuses any other text in it."""
@@ -128,7 +138,7 @@ class Sheet:
         # Cells such as `5 kg` and `(5)` count as numbers here. Reading the column then gives an
         # error, which is better than leaving a sensor out unnoticed.
         measured = cells.str.fullmatch(rf"[(<>]?[$€£]? ?(?:{NUMBER}) ?[^\d\s]{{0,4}}")
-        return bool(2 * measured.sum() > len(cells))
+        return bool(2 * measured.sum() > len(cells)) and not holds_lists(cells)
 
     @cached_property
     def _file_decimal_marks(self) -> set[str]:
@@ -191,11 +201,8 @@ class Sheet:
     def values(self, name: str) -> np.ndarray:
         """The column as floats, with NaN where missing. Other text or a huge value is an error."""
         values = self.rough_values(name)
-        if self._plain_values(name) is None:
-            cells = cleaned(self.column(name))
-            if (wrong := np.isnan(values) & cells.notna().to_numpy()).any():
-                text = cells.iloc[row := int(wrong.argmax())]
-                raise InputError(f"{self.where(name, row)}: {text[:40]!r} is not a number.")
+        if (wrong := self.is_no_number(name, values)).any():
+            raise self.not_a_number(name, int(wrong.argmax()))
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise InputError(
                 f"{self.where(name, row := int(huge.argmax()))}: {values[row]:g} is beyond the "
@@ -203,11 +210,28 @@ class Sheet:
             )
         return values
 
-    def count_spreadsheet_errors(self, name: str) -> int:
-        """The number of cells with text such as `#DIV/0!`.
+    def is_no_number(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Mark the cells that are neither numbers nor missing, given the `rough_values`."""
+        marks = np.isnan(values) & (self._plain_values(name) is None)
+        if marks.any():
+            marks[marks] = _without_status(self.column(name)[marks]).notna().to_numpy()
+        return marks
+
+    def not_a_number(self, name: str, row: int) -> InputError:
+        text = str(self.column(name).iloc[row]).strip()
+        return InputError(f"{self.where(name, row)}: {text[:40]!r} is not a number.")
+
+    def notes_on_missing(self, names: Sequence[str]) -> Iterator[str]:
+        """Count the words that stand in for a reading in these columns.
 
         Errors in a workbook are not counted, because its reader returns them as empty cells.
         """
-        if self._plain_values(name) is not None or not self.is_text(name):
-            return 0
-        return int(self.column(name).str.strip().str.lower().isin(SPREADSHEET_ERRORS).sum())
+        texts = [n for n in names if self._plain_values(n) is None and self.is_numeric(n)]
+        for what, words in (
+            ("spreadsheet error(s) such as #DIV/0!", SPREADSHEET_ERRORS),
+            ("cell(s) such as 'unavailable' or 'unknown'", STATUS_WORDS),
+        ):
+            if count := sum(
+                self.column(n).str.strip().str.lower().isin(words).sum() for n in texts
+            ):
+                yield f"{count:,} {what} count as missing values."

@@ -1,20 +1,26 @@
 """Reading a text file, which may be compressed, and converting it to UTF-8."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import zipfile
 from collections.abc import Callable
+from compression import zstd
 from pathlib import Path
 from typing import Any
-
-import pyarrow
-from bs4 import UnicodeDammit
 
 from commonspace.core.errors import InputError
 from commonspace.io.tables.limits import check_size
 
 _CHUNK_BYTES = 2**26
+
+# With this handler, the UTF-8 decoder reads any byte that is not UTF-8 as Windows-1252.
+_OR_WINDOWS = "commonspace.windows-1252"
+codecs.register_error(
+    _OR_WINDOWS,
+    lambda error: (error.object[error.start : error.end].decode("cp1252"), error.end),  # type: ignore[attr-defined]
+)
 
 
 def _open_only_member(path: Path) -> Any:
@@ -30,7 +36,7 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path: pyarrow.input_stream(path, "zstd"),
+    ".zst": zstd.open,
     ".zip": _open_only_member,
 }
 
@@ -56,21 +62,22 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
 
 
 def as_utf8(path: Path, data: bytes, encoding: str | None) -> bytes:
-    """Convert a file's bytes to UTF-8.
-
-    Without an `encoding`, a byte-order mark decides. If there is none, UTF-8 is tried first, and
-    then Windows-1252.
-    """
-    if encoding is None:
-        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    else:
-        try:
-            text = data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"{path} cannot be read as {encoding}: {error}.") from error
-    if text is None or "\0" in text[:10_000]:
+    """Convert a file's bytes to UTF-8. By default they are UTF-8, Windows-1252 or marked UTF-16."""
+    if encoding is None and data.isascii() and b"\0" not in data[:10_000]:
+        return data  # Decoding would hold two more copies of a large file.
+    is_marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    default = "utf-16" if is_marked else "utf-8"
+    try:
+        text = data.decode(encoding or default, "strict" if encoding else _OR_WINDOWS)
+    except (LookupError, UnicodeError) as error:
+        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise InputError(
+            f"{path} cannot be read as {tried}: {error}. Name its encoding with --encoding, such "
+            "as cp850 or cp1251."
+        ) from error
+    if "\0" in text[:10_000]:
         raise InputError(
             f"{path} is not text. Other formats go by their extension, and UTF-16 without a "
-            "byte-order mark needs its encoding named: utf-16-le."
+            "byte-order mark needs --encoding utf-16-le."
         )
-    return text.encode()
+    return text.removeprefix("\ufeff").encode()
