@@ -188,7 +188,9 @@ stages:
         - ${src}/detection/calibration.py
         - ${src}/detection/clock_changes.py
         - ${src}/detection/detector.py
+        - ${src}/detection/events.py
         - ${src}/detection/extremes.py
+        - ${src}/detection/feed.py
         - ${src}/detection/gaps.py
         - ${src}/detection/history.py
         - ${src}/detection/incidents/episodes.py
@@ -202,6 +204,7 @@ stages:
         - ${src}/detection/precision.py
         - ${src}/detection/ranges.py
         - ${src}/detection/review.py
+        - ${src}/detection/row_labels.py
         - ${src}/detection/rows/kinds.py
         - ${src}/detection/rows/links.py
         - ${src}/detection/rows/memory.py
@@ -211,7 +214,9 @@ stages:
         - ${src}/detection/rows/terms.py
         - ${src}/detection/sample.py
         - ${src}/detection/scaling.py
+        - ${src}/detection/seen.py
         - ${src}/detection/silence.py
+        - ${src}/detection/snapshot.py
         - ${src}/detection/sources.py
         - ${src}/detection/stream.py
         - ${src}/detection/summary.py

@@ -15,6 +15,7 @@ SUITES = (
     "pipeline",
     "commands",
     "detection",
+    "live",
     "ablation",
     "defaults",
     "estimators",

@@ -51,6 +51,9 @@ Long = Annotated[
         metavar="NAME,VALUE", help="The columns of a table with a row for each sensor and time."
     ),
 ]
+Unit = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that tells machines apart.")
+]
 ViewFiles = Annotated[
     list[str] | None, typer.Option("--view", metavar="NAME=FILE", help="A view's own file.")
 ]
@@ -117,6 +120,15 @@ def fit(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no measurement.")
     ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input", metavar="COLUMNS", help="A cause, such as the load, which is never blamed."
+        ),
+    ] = None,
+    angle: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Degrees, which wrap at 360.")
+    ] = None,
     recordings: Annotated[
         bool, typer.Option("--recordings", help="The files are recordings, and not views.")
     ] = False,
@@ -131,6 +143,7 @@ def fit(
     sheet: SheetName = None,
     dates: Dates = None,
     long: Long = None,
+    unit: Unit = None,
 ) -> None:
     """Learn what is normal, from one recording or several."""
     from commonspace.cli import fitting
@@ -142,10 +155,12 @@ def fit(
         views = parse_views(view or []) if files else {}
         paths = paths_of(files, None if files else view)
         fitting.fit(
-            Input(paths, Options(encoding, sheet, time, dates, long), labels),
+            Input(paths, Options(encoding, sheet, time, dates, long, unit), labels),
             method,
             false_alarm_rate,
             output,
+            inputs or [],
+            angle or [],
             views=views,
             ignore=ignore or [],
             recordings=recordings,
@@ -159,6 +174,16 @@ def update(
     output: ModelOutput,
     files: NormalFiles = None,
     view: ViewFiles = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="The start of a stretch that was fine."),
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Its end. Only it is learned.")
+    ] = None,
+    of: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="The unit of that stretch, in a fleet.")
+    ] = None,
     labels: TrainingLabels = None,
     keep_faults: KeepFaults = False,
     time: Time = None,
@@ -166,15 +191,22 @@ def update(
     sheet: SheetName = None,
     dates: Dates = None,
     long: Long = None,
+    unit: Unit = None,
 ) -> None:
-    """Add normal recordings to a model."""
+    """Add normal recordings to a model, or a stretch that was fine after all."""
+    if (start or end or of) and not (start and end):
+        raise typer.BadParameter("A stretch needs both --from and --to.")
     from commonspace.cli import fitting
     from commonspace.cli.arguments import Input, paths_of
     from commonspace.io.tables.formats import Options
+    from commonspace.recordings.stretch import Stretch
 
     with _one_line_errors():
-        given = Input(paths_of(files, view), Options(encoding, sheet, time, dates, long), labels)
-        fitting.update(model, given, output, keep_faults)
+        given = Input(
+            paths_of(files, view), Options(encoding, sheet, time, dates, long, unit), labels
+        )
+        stretch = Stretch(start, end, of) if start and end else None
+        fitting.update(model, given, output, keep_faults, stretch)
 
 
 @app.command()
@@ -188,6 +220,13 @@ def score(
         Path | None, typer.Option(help=f"Where to write the incidents: {_TABLES}")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="An HTML report to write.")] = None,
+    events: Annotated[
+        Path | None,
+        typer.Option(help="Append a JSON line when an incident is raised, worsens or ends. Or -."),
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(help="A file that carries the history from run to run.")
+    ] = None,
     labels: Annotated[
         str | None,
         typer.Option(metavar="COLUMN[=NORMAL]", help="Known faults, to check the incidents by."),
@@ -206,6 +245,7 @@ def score(
     sheet: SheetName = None,
     dates: Dates = None,
     long: Long = None,
+    unit: Unit = None,
 ) -> None:
     """Find the incidents in new rows, and the sensor to blame for each."""
     from commonspace.cli import scoring
@@ -213,8 +253,10 @@ def score(
     from commonspace.io.tables.formats import Options
 
     with _one_line_errors():
-        given = Input(paths_of(files, view), Options(encoding, sheet, time, dates, long), labels)
-        outputs = scoring.Outputs(output, incidents, report, json)
+        given = Input(
+            paths_of(files, view), Options(encoding, sheet, time, dates, long, unit), labels
+        )
+        outputs = scoring.Outputs(output, incidents, report, events, state, json)
         n_incidents = scoring.score(model, given, false_alarm_rate, outputs)
     if fail_on_incident and n_incidents:
         raise typer.Exit(INCIDENT_EXIT_CODE)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from commonspace.core.errors import InputError
+from commonspace.detection.stream import Stream
 from commonspace.io.models.archive import load
 from commonspace.io.tables.formats import Options
 from commonspace.recordings.files import Paths, all_paths, is_piped
@@ -54,6 +55,8 @@ class Input:
 
 def load_fitted(path: Path) -> Any:
     model = load(path)
+    if isinstance(model, Stream):
+        raise InputError(f"{path} holds a Stream. Give its model here, and this file as --state.")
     if not model.__sklearn_is_fitted__():
         raise InputError(f"{path} holds a {type(model).__name__} that was never fitted.")
     return model

@@ -1,7 +1,11 @@
 """`commonspace fit` and `commonspace update`."""
 
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from commonspace.cli.arguments import Input, load_fitted
 from commonspace.cli.steps import showing_steps
@@ -12,21 +16,48 @@ from commonspace.detection.monitor import Monitor
 from commonspace.io.locking import taking_turns
 from commonspace.io.models.archive import save
 from commonspace.io.overwriting import check_outputs
+from commonspace.io.tables.names import key
 from commonspace.io.tables.sheet import listed
 from commonspace.recordings.findings import findings
 from commonspace.recordings.reading import Recordings
+from commonspace.recordings.stretch import Stretch
 
 
-def _learn(detector: Detector, recordings: Recordings) -> None:
+def _learn(learn: Callable[[Any], Any], recordings: Recordings) -> None:
     try:
-        detector.partial_fit(recordings)
+        learn(recordings)
     except ValueError as error:
         raise InputError(f"{recordings.training().source}: {error}") from error
 
 
-def fit(given: Input, method: str, rate: float, output: Path, **reading: Any) -> None:
+def _columns(option: str, wanted: Sequence[str], names: pd.Index) -> list[str]:
+    """The sensors that the names and patterns of an option select, in any letter case."""
+    found: list[str] = []
+    for text in wanted:
+        matches = [name for name in names if key(name) == key(text)]
+        for pattern in [] if matches else text.split(","):
+            if not (more := [name for name in names if fnmatchcase(key(name), key(pattern))]):
+                raise InputError(
+                    f"{option} {pattern!r} matches none of: {listed(list(names), 20)}."
+                )
+            matches += more
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def fit(
+    given: Input,
+    method: str,
+    rate: float,
+    output: Path,
+    inputs: Sequence[str],
+    angles: Sequence[str],
+    **reading: Any,
+) -> None:
     """`reading` has further arguments of `read_recordings`."""
     check_outputs({"model": output}, given.files)
+    if method == "detector" and (inputs or angles or given.options.unit):
+        raise InputError("--input, --angle and --unit need a monitor, and not --method detector.")
     with showing_steps() as step:
         step("Reading")
         recordings = given.read(**reading)
@@ -34,8 +65,17 @@ def fit(given: Input, method: str, rate: float, output: Path, **reading: Any) ->
         kind, why = training.suitable_kind()
         if method != "auto":
             kind, why = Monitor if method == "monitor" else Detector, f"of --method {method}"
+        roles = {}
+        for parameter, option, wanted in (
+            ("inputs", "--input", inputs),
+            ("angles", "--angle", angles),
+        ):
+            if wanted:
+                roles[parameter] = _columns(option, wanted, training.table.columns)
+                kind, why = (Monitor, why if kind is Monitor else f"of {option}")
         step(f"Fitting on {len(training.table):,} rows")
-        _learn(detector := kind(recordings.views, rate), recordings)
+        detector = kind(recordings.views, rate).set_params(**roles)
+        _learn(detector.partial_fit, recordings)
         step("Checking the training rows")
         found = list(findings(training, detector))
         with taking_turns(output):
@@ -56,7 +96,10 @@ def fit(given: Input, method: str, rate: float, output: Path, **reading: Any) ->
     print(*found, f"Wrote {output}", sep="\n")
 
 
-def update(model: Path, given: Input, output: Path, keep_faults: bool) -> None:
+def update(
+    model: Path, given: Input, output: Path, keep_faults: bool, stretch: Stretch | None
+) -> None:
+    """A `stretch` is one that the person has found to be fine, whatever its labels say."""
     check_outputs({"model": output}, given.files)
     # The turn lasts from loading to saving, or one of two updates at once would be lost.
     with taking_turns(output), showing_steps() as step:
@@ -67,11 +110,15 @@ def update(model: Path, given: Input, output: Path, keep_faults: bool) -> None:
             raise InputError(f"{model}: {Detector.NEEDS_NEW_FIT}")
         n_earlier = detector.model_.sample.n_seen
         step("Reading")
-        recordings = given.read(model=detector, keep_faults=keep_faults)
+        recordings = given.read(model=detector, keep_faults=keep_faults or stretch is not None)
+        recordings = recordings.within(stretch) if stretch else recordings
         training = recordings.training()
         step(f"Adding {len(training.table):,} rows")
-        _learn(detector, recordings)
-        found = list(findings(training, detector, n_earlier))
+        if stretch and isinstance(detector, Monitor):
+            _learn(detector.accept, recordings)
+        else:
+            _learn(detector.partial_fit, recordings)
+        found = [] if stretch else list(findings(training, detector, n_earlier))
         save(detector, output)
     added = (
         f"Added {len(training.table):,} rows of {training.source} to the {n_earlier:,} that the "

@@ -13,6 +13,7 @@ import pandas as pd
 
 from commonspace.cli.arguments import Input, load_fitted
 from commonspace.cli.steps import showing_steps
+from commonspace.cli.watching import resumed, watch
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.review import Review
@@ -20,7 +21,7 @@ from commonspace.incident_report import text
 from commonspace.io.atomic import atomic
 from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
 from commonspace.io.overwriting import check_outputs
-from commonspace.recordings.piped import arrivals, review_arrivals
+from commonspace.recordings.piped import arrivals
 from commonspace.recordings.predictions import Predictions
 from commonspace.recordings.reader import Reader
 from commonspace.recordings.scores import outcomes, scores_table, with_rows_as_typed
@@ -31,10 +32,12 @@ class Outputs:
     scores: Path | None
     incidents: Path | None
     report: Path | None
+    events: Path | None
+    state: Path | None
     as_json: bool
 
     def by_kind(self) -> dict[str, Path | None]:
-        return {"scores": self.scores, "incidents": self.incidents, "report": self.report}
+        return {kind: path for kind, path in vars(self).items() if kind != "as_json"}
 
     def scores_writer(self) -> AbstractContextManager[Write | None]:
         return table_writer(self.scores) if self.scores else nullcontext()
@@ -55,11 +58,17 @@ def score(path: Path, given: Input, rate: float | None, outputs: Outputs) -> int
     check_outputs(outputs.by_kind(), [path, *given.files])
     if given.is_piped and outputs.report:
         raise InputError("A report needs all the rows at once. Give it a file, and not -.")
+    is_live = bool(outputs.state or outputs.events)
+    if is_live and outputs.report:
+        raise InputError("A report needs all the rows. Make it without --state and --events.")
+    if outputs.state and given.labels:
+        raise InputError("--labels checks a whole recording. Use it without --state.")
     if not isinstance(model := load_fitted(path), Detector):
-        if rate is not None or outputs.incidents or outputs.report:
+        if rate is not None or outputs.incidents or outputs.report or is_live:
             raise InputError(
                 f"{path} holds a {type(model).__name__}, which only labels rows. "
-                "Incidents, reports and a false-alarm rate need a model from commonspace fit."
+                "Incidents, events, reports and a false-alarm rate need a model from "
+                "commonspace fit."
             )
         return _predict(model, given, outputs)
     if rate is not None:
@@ -67,9 +76,14 @@ def score(path: Path, given: Input, rate: float | None, outputs: Outputs) -> int
     model.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
 
     # The scores are finished first, as the largest output. If they fail, no other file appears.
-    with ExitStack() as others, outputs.scores_writer() as write:
-        if given.is_piped:
-            review, faults = review_arrivals(Reader(model, given.options), given.labels, write)
+    # The state comes last, so that a run which fails can be repeated.
+    with (
+        resumed(model, outputs.state) as stream,
+        ExitStack() as others,
+        outputs.scores_writer() as write,
+    ):
+        if given.is_piped or is_live:
+            review, faults = watch(model, stream, given, write, outputs.state, outputs.events)
         else:
             step = others.enter_context(showing_steps())
             review, faults = _review_files(model, given, outputs.scores, write, step)

@@ -1,5 +1,6 @@
 """The multi-view anomaly detector, as a scikit-learn estimator."""
 
+import hashlib
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -135,6 +136,8 @@ class Detector(OutlierMixin, Estimator):
     n_normal_: Annotated[int, Key("n_normal")]
     n_empty_cells_: Annotated[int, Key("n_empty_cells")]
     faulty_rows_: Annotated[Integers, Key("faulty_rows")]
+    # A digest of the first training rows, which updates keep. It ties a stream's state to a model.
+    lineage_: Annotated[str, Key("lineage", optional=True)]
     file_options_: Annotated[dict, Key("file_options", optional=True)]
     model_: Annotated[RowModel, Key("model")]
 
@@ -233,7 +236,26 @@ class Detector(OutlierMixin, Estimator):
             )
             model = replace(model.recalibrated_on_folds(), ranges=ranges)
         self.n_empty_cells_ += count_empty_cells(table, layout)
+        self._keep_lineage(earlier or model)
         self.n_normal_, self.faulty_rows_, self.model_ = n_normal, faulty, model
+
+    def _keep_lineage(self, first_model: Any) -> None:
+        self.lineage_ = getattr(self, "lineage_", None) or self._digest(first_model)
+
+    def _identity(self) -> tuple[str, str]:
+        """A digest that updates keep, and one that they change."""
+        digest = self._digest(self.model_)
+        return getattr(self, "lineage_", digest), digest
+
+    def _digest(self, model: Any) -> str:
+        """It changes with every fit and update."""
+        if not isinstance(model, HasLayout):
+            raise ValueError(self.NEEDS_NEW_FIT)
+        rows = np.ascontiguousarray(model.sample.table[:: 1 + len(model.sample.table) // 1000])
+        about: tuple = type(self).__name__, model.sample.n_seen, np.shape(model.sample.table)
+        if roles := getattr(model, "roles", None):
+            about += roles.inputs.tolist(), roles.angles.tolist(), roles.units
+        return hashlib.sha256(repr(about).encode() + rows.tobytes()).hexdigest()[:16]
 
     def _count_normal(self, X: Any, layout: Layout, table: np.ndarray) -> int:
         """The rows of the least attested view, if every view and column has enough."""

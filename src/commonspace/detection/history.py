@@ -25,6 +25,10 @@ class History:
             self.states[name] = np.full(shape, start)
         return self.states[name]
 
+    def state(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        """Return an array that the caller keeps up to date. It is NaN at first."""
+        return self._state(name, shape, np.nan)
+
     def with_earlier(self, name: Any, values: np.ndarray, count: int) -> np.ndarray:
         """Prepend the previous `count` rows to the values, or NaN where there were none."""
         earlier = self._state(name, (len(values), count), values.dtype.type(np.nan))

@@ -17,7 +17,7 @@ from commonspace.core.views import Views
 from commonspace.detection.incidents.table import INCIDENT_COLUMNS
 from commonspace.detection.layout import HasLayout
 from commonspace.detection.normal import Normal
-from commonspace.detection.sources import Source
+from commonspace.detection.sources import Source, unit_of
 from commonspace.detection.summary import POSITIONS, Summary, count_empty
 from commonspace.detection.watch import Judged, Watch
 
@@ -75,6 +75,9 @@ class Review:
     extremes : pandas.DataFrame of shape (n_extremes, 6)
         Up to 20 single readings that lie very far from their expected values, worst first: the
         `row`, `sensor`, `reading`, `expected`, the `deviations` between them, and the `recording`.
+    units : pandas.DataFrame of shape (n_units, 5) or None
+        A fleet's units, worst first: the `unit`, its number of `incidents`, their highest
+        `severity`, its `rows`, and the `alarm_share` among them.
 
     Examples
     --------
@@ -114,6 +117,10 @@ class Review:
     @cached_property
     def extremes(self) -> pd.DataFrame:
         return self._labelled("extremes")
+
+    @property
+    def units(self) -> pd.DataFrame | None:
+        return self.summary.units
 
     @property
     def rows(self) -> pd.DataFrame:
@@ -199,7 +206,8 @@ def review_of(detector: Detector, sources: Sequence[Source], positions: bool) ->
     )
     labels = pd.Series(rows.index.to_flat_index()) if has_index and not positions else None
     recordings = [source.label for source in sources]
-    return Review(Summary.joined(summaries, cuts[:-1], recordings), labels, spans, details)
+    units = [unit_of(source.table) for source in sources]
+    return Review(Summary.joined(summaries, cuts[:-1], recordings, units), labels, spans, details)
 
 
 def _framed(table: Any, index: pd.Index, names: pd.Index) -> pd.DataFrame:

@@ -10,6 +10,9 @@ import pandas as pd
 
 from commonspace.detection.timing import first_rows
 
+UNIT = "unit"
+"""The key of a frame's `attrs` that names the machine of a fleet that its rows come from."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -34,6 +37,9 @@ class Files(Protocol):
     @property
     def file_options(self) -> dict[str, Any]: ...
 
+    def units(self) -> np.ndarray | None:
+        """The name of the unit of each of the `normal_rows`, if the files hold a fleet."""
+
     def normal_rows(self) -> tuple[pd.DataFrame, np.ndarray]:
         """The rows to learn from, and a label for each that changes wherever the series breaks."""
 
@@ -50,6 +56,11 @@ def is_files(X: Any) -> TypeGuard[Files]:
 def name_of(table: Any) -> str | None:
     """The file that `read_recordings` made a frame of."""
     return table.attrs.get("source") if isinstance(table, pd.DataFrame) else None
+
+
+def unit_of(table: Any) -> str | None:
+    unit = table.attrs.get(UNIT) if isinstance(table, pd.DataFrame) else None
+    return None if unit is None else str(unit)
 
 
 def take_rows(table: Any, rows: slice | np.ndarray) -> Any:

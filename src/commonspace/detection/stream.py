@@ -1,54 +1,23 @@
 """Judging rows as they come."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from commonspace.core.errors import InputError
 from commonspace.core.estimator import table_for
-from commonspace.detection.incidents.finder import REACH
-from commonspace.detection.incidents.table import INCIDENT_COLUMNS, ROW_COLUMNS
+from commonspace.detection.events import event_table
+from commonspace.detection.feed import Feed
+from commonspace.detection.incidents.table import INCIDENT_COLUMNS
 from commonspace.detection.review import Review
-from commonspace.detection.sources import name_of
+from commonspace.detection.sources import unit_of
 from commonspace.detection.summary import Summary
-from commonspace.detection.watch import Watch
 
 if TYPE_CHECKING:
     from commonspace.detection.detector import Detector
-
-_MOST_PIECES = 200
-
-
-class RowLabels:
-    """The labels of the latest rows, and of the older ones that a review names."""
-
-    def __init__(self) -> None:
-        self._pieces: list[pd.Index] = []
-        self._first = self._stop = 0  # the positions that the pieces span
-        self._older: dict[int, Any] = {}
-
-    def add(self, labels: pd.Index, watch: Watch) -> None:
-        self._pieces.append(labels)
-        self._stop += len(labels)
-        if len(self._pieces) > _MOST_PIECES:
-            self._joined()
-        if self._stop - self._first > 2 * REACH + 2:
-            positions = list(watch.positions())
-            self._older = dict(zip(positions, self.at(positions), strict=True))
-            self._pieces, self._first = [self._joined()[-REACH - 1 :]], self._stop - REACH - 1
-
-    def _joined(self) -> pd.Index:
-        self._pieces = [self._pieces[0].append(self._pieces[1:])]
-        return self._pieces[0]
-
-    def at(self, positions: list[int]) -> Iterator[Any]:
-        for position in positions:
-            is_recent = position >= self._first
-            yield self._joined()[position - self._first] if is_recent else self._older[position]
 
 
 class Stream:
@@ -61,7 +30,8 @@ class Stream:
 
     Notes
     -----
-    The manual's page on time series describes the method.
+    Rows whose frame has `attrs["unit"]` get a history of that unit's own. `save` and `load` take a
+    stream, with its model. The manual's page on live monitoring has more.
 
     Examples
     --------
@@ -77,12 +47,23 @@ class Stream:
     0     10       1     True
     >>> stream.review().healthy
     False
+    >>> stream.events()[["event", "at", "sensor"]]
+        event  at sensor
+    0  raised  10      1
     """
 
     def __init__(self, detector: Detector) -> None:
         self._detector = copy(detector)  # A later fit must not change the model under the history.
-        self._watch, self._labels = Watch(self._detector), RowLabels()
-        self._name: str | None = None
+        self._feeds: dict[str | None, Feed] = {}  # by unit
+        self._untold: dict[Feed, None] = {}  # those that have had rows since the last `events`
+
+    def _feed(self, unit: str | None) -> Feed:
+        if unit not in self._feeds:
+            self._feeds[unit] = Feed(self._detector)
+        return self._feeds[unit]
+
+    def _feeds_with_rows(self) -> list[Feed]:
+        return [feed for feed in self._feeds.values() if feed.watch.n_rows]
 
     def assess(self, rows: ArrayLike, labels: ArrayLike | None = None) -> pd.DataFrame:
         """`assess` for the next rows. Rows that are refused leave the stream as it was.
@@ -99,16 +80,33 @@ class Stream:
         pandas.DataFrame of shape (n_samples, 5)
             With the index of a pandas frame, and otherwise positions.
         """
-        first, rows = self._watch.n_rows, table_for(self._detector, rows)
+        feed = self._feed(unit_of(rows))
+        first, rows = feed.watch.n_rows, table_for(self._detector, rows)
         if labels is None:
             is_frame = isinstance(rows, pd.DataFrame)
             labels = rows.index if is_frame else pd.RangeIndex(first, first + len(rows))
         if len(index := pd.Index(labels)) != len(rows):
             raise ValueError(f"There are {len(rows):,} rows, but {len(index):,} labels.")
-        assessed = self._watch.add(rows)
-        self._labels.add(index, self._watch)
-        self._name = name_of(rows)
+        assessed = feed.assess(rows, index)
+        self._untold[feed] = None
         return assessed
+
+    def events(self, last: bool = False) -> pd.DataFrame:
+        """What was raised, has got clearly worse or has ended since the last call.
+
+        Parameters
+        ----------
+        last : bool, default=False
+            Whether no rows will follow, so that an incident which has stopped has ended.
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_events, 14)
+            The `event` is "raised", "worsened" or "ended". It has the `id` of its incident, the row
+            `at` which it happened, the `unit`, and the main columns of `incidents`.
+        """
+        feeds, self._untold = self._feeds_with_rows() if last else self._untold, {}
+        return event_table([event for feed in feeds for event in feed.events(is_over=last)])
 
     def incidents(self, positions: bool = False) -> pd.DataFrame:
         """The incidents in all the rows so far.
@@ -123,12 +121,8 @@ class Stream:
         pandas.DataFrame of shape (n_incidents, 15)
             As from `Monitor.incidents`.
         """
-        found = self._watch.incidents()[INCIDENT_COLUMNS]
-        if positions or found.empty:
-            return found
-        return found.assign(
-            **{name: list(self._labels.at(found[name].tolist())) for name in ROW_COLUMNS}
-        )
+        review = self.review()
+        return review.summary.incidents[INCIDENT_COLUMNS] if positions else review.incidents
 
     def review(self) -> Review:
         """The review of all the rows so far. It has no line for each row, since none is kept.
@@ -137,7 +131,29 @@ class Stream:
         -------
         Review
         """
-        summary = Summary.joined([self._watch.summary(self._name)], [0], [None])
-        positions = summary.positions()
-        labels = pd.Series(list(self._labels.at(positions)), positions)
-        return Review(summary, labels, [slice(0, self._watch.n_rows)], details=None)
+        feeds = self._feeds_with_rows() or [Feed(self._detector)]
+        cuts = list(accumulate((feed.watch.n_rows for feed in feeds), initial=0))
+        parts = [feed.watch.summary(feed.source) for feed in feeds]
+        labels: dict[int, Any] = {}
+        for feed, part, first in zip(feeds, parts, cuts[:-1], strict=True):
+            labels |= {first + position: feed.labels.of(position) for position in part.positions()}
+        units = [feed.unit for feed in feeds]
+        summary = Summary.joined(parts, cuts[:-1], units, units)
+        spans = [slice(start, stop) for start, stop in pairwise(cuts)]
+        return Review(summary, pd.Series(list(labels.values()), list(labels)), spans, details=None)
+
+    def _memory(self) -> dict[str, Any]:
+        """All that is needed to go on, besides the model, as plain data."""
+        lineage, digest = self._detector._identity()
+        feeds = [feed.to_plain() for feed in self._feeds_with_rows()]
+        return {"lineage": lineage, "digest": digest, "feeds": feeds}
+
+    @classmethod
+    def _resumed(cls, detector: Detector, memory: dict[str, Any]) -> Self:
+        stream, (lineage, digest) = cls(detector), detector._identity()
+        if memory["lineage"] != lineage:
+            raise InputError("It belongs to another model. Delete it, or name another file.")
+        for stored in memory["feeds"]:
+            feed = Feed.from_plain(stream._detector, stored, is_updated=memory["digest"] != digest)
+            stream._feeds[feed.unit], stream._untold[feed] = feed, None
+        return stream

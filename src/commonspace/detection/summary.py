@@ -48,7 +48,7 @@ class Summary:
     """Its tables name rows by their positions."""
 
     # Beyond the public columns, it has the sensor's `low` and `high` readings during the incident,
-    # and its `normal_low` and `normal_high` in training.
+    # its `normal_low` and `normal_high` in training, and the `founder` of `Description`.
     incidents: pd.DataFrame
     gaps: pd.DataFrame
     extremes: pd.DataFrame
@@ -57,6 +57,7 @@ class Summary:
     notes: list[str]
     false_alarm_rate: float
     burst: float  # about how many false alarms come together, because neighbouring rows are alike
+    units: pd.DataFrame | None = None  # as in `Review`
 
     @property
     def has_too_many_alarms(self) -> bool:
@@ -76,7 +77,13 @@ class Summary:
         return sorted({int(row) for table in tables for row in table.to_numpy().flat})
 
     @classmethod
-    def joined(cls, parts: Sequence[Self], first_rows: Sequence[int], names: Sequence[Any]) -> Self:
+    def joined(
+        cls,
+        parts: Sequence[Self],
+        first_rows: Sequence[int],
+        names: Sequence[Any],
+        units: Sequence[str | None],
+    ) -> Self:
         """One summary from those of several recordings, which follow one another."""
         tables = {}
         for kind, columns in POSITIONS.items():
@@ -96,4 +103,25 @@ class Summary:
             [note for part in parts for note in part.notes],
             parts[0].false_alarm_rate,
             parts[0].burst,
+            _ranking(parts, units) if any(units) else None,
         )
+
+
+def _ranking(parts: Sequence[Summary], units: Sequence[str | None]) -> pd.DataFrame:
+    """The units by their worst incident, and then by their share of alarms."""
+    lines = [
+        (
+            unit,
+            len(one.incidents),
+            max(one.incidents["severity"], default=np.nan),
+            one.counts.alarms,
+        )
+        for one, unit in zip(parts, units, strict=True)
+    ]
+    table = pd.DataFrame(lines, columns=["unit", "incidents", "severity", "alarms"])
+    groups = table.assign(rows=[one.counts.scored_rows for one in parts]).groupby(
+        "unit", sort=False
+    )
+    table = groups.agg({"incidents": "sum", "severity": "max", "alarms": "sum", "rows": "sum"})
+    table = table.assign(alarm_share=table.pop("alarms") / table["rows"].clip(1))
+    return table.sort_values(["severity", "alarm_share"], ascending=False).reset_index()

@@ -13,6 +13,7 @@ import pandas as pd
 from commonspace.detection.extremes import ExtremeFinder
 from commonspace.detection.gaps import GapFinder
 from commonspace.detection.history import History
+from commonspace.detection.incidents.episodes import Incident
 from commonspace.detection.incidents.evidence import Evidence
 from commonspace.detection.incidents.table import incident_table
 from commonspace.detection.layout import HasLayout
@@ -41,16 +42,19 @@ class Watch:
     """Scores each row once, and keeps only what a `Summary` needs."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detector, self._history, self._finder = detector, History(), detector._finder()
+        self._detector, self.history, self.finder = detector, History(), detector._finder()
         self._names = detector._column_names(None)
         self._counts, self._gaps = Counts(), GapFinder()
+        self._unfamiliar: Counter[Any] = Counter()  # each input's rows outside its training range
+        self._lacks_dates = False
+        self.first_row = 0  # A watch that goes on from a saved state tells of the rows from here.
         model = detector.model_
         self._model = model if isinstance(model, HasLayout) else None  # unless it is from 0.2
         self._extremes = ExtremeFinder(self._model.normal) if self._model else None
 
     @property
     def n_rows(self) -> int:
-        return self._finder.n_rows
+        return self.finder.n_rows
 
     def add(self, X: Any, keep: Callable[[Judged, slice], None] | None = None) -> pd.DataFrame:
         """`assess` for the next rows. `keep` is shown each chunk of them, and its positions.
@@ -59,16 +63,20 @@ class Watch:
         """
         detector, seconds = self._detector, seconds_of(X)
         threshold, blamed = detector.offset_, []
-        for judged in detector._follow(X, self._history):
+        for judged in detector._follow(X, self.history):
             first, evidence = self.n_rows, judged.evidence
-            self._finder.add(evidence)
+            self.finder.add(evidence)
             if self._extremes:
                 self._extremes.add(evidence, judged.scores, first)
+            if judged.windows and judged.windows.is_unfamiliar.any():
+                sensors = detector.model_.layout.sensors[judged.windows.is_unfamiliar.nonzero()[0]]
+                self._unfamiliar += _counted(sensors, detector._column_names(X))
             if keep:
                 keep(judged, slice(first, self.n_rows))
             blamed.append((judged.scores, judged.views, judged.columns))
         scores, views, columns = map(np.concatenate, zip(*blamed, strict=True))
         self._names = detector._column_names(X)
+        self._lacks_dates |= not isinstance(getattr(X, "index", None), pd.DatetimeIndex)
         if seconds is not None:
             self._gaps.add(seconds)
         n_empty, is_scored = count_empty(X, detector.views_)
@@ -85,11 +93,15 @@ class Watch:
 
     def positions(self) -> set[int]:
         """The rows so far that a summary names, or may come to name."""
-        named = self._finder.positions() | set(self._gaps.gaps()[["start", "end"]].to_numpy().flat)
+        named = self.finder.positions() | set(self._gap_table()[["start", "end"]].to_numpy().flat)
         return named | self._extremes.positions() if self._extremes else named
 
-    def incidents(self) -> pd.DataFrame:
-        found, views = self._finder.descriptions(), self._detector.views_
+    def _gap_table(self) -> pd.DataFrame:
+        gaps = self._gaps.gaps()
+        return gaps.assign(**gaps[["start", "end"]] + self.first_row) if self.first_row else gaps
+
+    def incidents(self, among: list[Incident] | None = None) -> pd.DataFrame:
+        found, views = self.finder.descriptions(among), self._detector.views_
         if self._model is None:
             firsts = [int(columns[0]) for columns in views.columns]
             return incident_table(found, views, firsts, [None] * len(firsts), None)
@@ -109,7 +121,7 @@ class Watch:
         """A `Monitor` knows how rows follow each other only at the rate that it was fitted on."""
         known, step = self._detector._training_step(), self._gaps.pace.step
         subject = name or "The recording"
-        if known and not self._gaps.has_times:
+        if known and self._counts.rows and not self._gaps.has_times:
             yield f"{subject} has no times, so its rows are judged in the order that they have."
         elif known and step and not 1 / _OTHER_RATE < step / known < _OTHER_RATE:
             yield (
@@ -117,15 +129,35 @@ class Watch:
                 f"{known:g} s. Its scores do not hold at another rate."
             )
 
+    def _unfamiliar_notes(self, name: str | None) -> Iterator[str]:
+        conditions = getattr(self._model, "conditions", None)
+        if conditions and conditions.profiles and self._lacks_dates:
+            yield (
+                f"{name or 'The recording'} has no dates, so the sensors that follow the calendar "
+                "were checked only for gross faults."
+            )
+        for column, n_rows in self._unfamiliar.items():
+            yield (
+                f"Unfamiliar conditions{f' in {name}' if name else ''}: the input {column} is "
+                f"outside its training range, or missing, in {n_rows:,} row(s). The sensors that "
+                "it explains were checked only for gross faults there."
+            )
+
     def summary(self, name: str | None, notes: Sequence[str] = ()) -> Summary:
         """Of the rows so far. `name` and `notes` are as in `Source`."""
+        incidents = self.incidents()
+        if self.first_row:
+            is_told_of = (incidents["end"] >= self.first_row) | (
+                incidents["raised"] >= self.first_row
+            )
+            incidents = incidents[is_told_of | incidents["ongoing"]]
         return Summary(
-            self.incidents(),
-            self._gaps.gaps(),
+            incidents,
+            self._gap_table(),
             self._extreme_table(),
             self._counts,
             self._gaps.duration,
-            [*notes, *self._pace_notes(name)],
+            [*notes, *self._pace_notes(name), *self._unfamiliar_notes(name)],
             self._detector.false_alarm_rate,
             self._detector._burst(),
         )

@@ -1,11 +1,15 @@
 """The lines of the page's two tables: the incidents, and the worst rows."""
 
+import shlex
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from commonspace.detection.review import Review
+from commonspace.detection.sources import unit_of
 from commonspace.incident_report.axis import Axis
 from commonspace.incident_report.readings import Readings
 from commonspace.incident_report.sentences import incident_sentence, subject_of
@@ -30,9 +34,10 @@ class IncidentLine:
     view: str
     colour: str
     sentence: str
+    command: str  # that tells the model that this was fine
 
 
-def incident_line(incident: Any, readings: Readings, axis: Axis) -> IncidentLine:
+def incident_line(incident: Any, review: Review, readings: Readings, axis: Axis) -> IncidentLine:
     category, length = "", axis.length(incident.start, incident.end)
     if incident.kind in ("dead", "outage"):
         reading, expected = "none", ""
@@ -56,7 +61,23 @@ def incident_line(incident: Any, readings: Readings, axis: Axis) -> IncidentLine
         str(incident.view),
         colour_of(list(readings.details.views.names).index(incident.view)),
         incident_sentence(incident, axis.name_rows, length, category),
+        _update_command(incident, review),
     )
+
+
+def _update_command(incident: Any, review: Review) -> str:
+    """It is empty unless the rows come from one file that `update` can read again."""
+    assert review.details
+    pairs = zip(review.details.sources, review.spans, strict=True)
+    source, rows = next((source, rows) for source, rows in pairs if incident.start < rows.stop)
+    if source.row_numbers is None or not source.name or not Path(source.name).is_file():
+        return ""
+    ends = source.table.index[[incident.start - rows.start, incident.end - rows.start]]
+    start, end = map(str, ends.total_seconds() if ends.dtype.kind == "m" else ends)
+    words = ["commonspace", "update", "MODEL", source.name, "--from", start, "--to", end]
+    if unit := unit_of(source.table):
+        words += ["--of", unit]
+    return shlex.join([*words, "-o", "MODEL"])
 
 
 def worst_rows(readings: Readings, axis: Axis) -> list[list[tuple[str, str]]]:

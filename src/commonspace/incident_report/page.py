@@ -62,7 +62,7 @@ def _json(value: Any) -> str:
 def _title(details: Details) -> str:
     """The files' names. A recording that was made of several files lists them with commas."""
     names = [name for source in details.sources for name in (source.name or "").split(", ") if name]
-    return listed([Path(name).name for name in names], 3) or "Review"
+    return listed([Path(name).name for name in dict.fromkeys(names)], 3) or "Review"
 
 
 def _level(review: Review) -> str:
@@ -100,8 +100,9 @@ def report_page(review: Review) -> str:
         headline=sentences.headline(review),
         alarms=sentences.alarms(review),
         missing_data=list(sentences.missing_data(review, axis.name_rows)),
-        notes=summary.notes,
-        incidents=[incident_line(incident, readings, axis) for incident in shown],
+        notes=[*sentences.ranking(review), *summary.notes],
+        units=[] if review.units is None else list(review.units.itertuples()),
+        incidents=[incident_line(incident, review, readings, axis) for incident in shown],
         n_incidents=len(summary.incidents),
         extremes=[sentences.extreme_sentence(extreme, axis.name_rows) for extreme in extremes],
         rows=worst_rows(readings, axis) if lists_rows else [],

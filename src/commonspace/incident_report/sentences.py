@@ -13,14 +13,25 @@ NameRows = Callable[[int, int], str]
 """Names the rows from one position to another, such as "rows 5 to 9" or "10:00 to 10:20"."""
 
 
+def _with_units_named(review: Review, table: pd.DataFrame) -> pd.DataFrame:
+    """A unit's name is often a bare number, which would puzzle in a sentence."""
+    if review.units is None:
+        return table
+    is_unit = table["recording"].isin(review.units["unit"])
+    named = "unit " + table["recording"].astype(str)
+    return table.assign(recording=named.where(is_unit, table["recording"]))
+
+
 def worst_incidents(review: Review, count: int) -> list[Any]:
     """Named tuples with the columns of `Summary.incidents`."""
     incidents = review.summary.incidents.sort_values("severity", ascending=False, kind="stable")
-    return list(incidents.head(count).itertuples())
+    return list(_with_units_named(review, incidents.head(count)).itertuples())
 
 
 def headline(review: Review) -> str:
     summary = review.summary
+    if review.healthy and not summary.counts.rows:
+        return "No new rows."
     if review.healthy:
         return "No incident. Looks healthy."
     if len(summary.incidents):
@@ -39,11 +50,19 @@ def alarms(review: Review) -> str:
     )
 
 
+def ranking(review: Review) -> Iterator[str]:
+    """A sentence on a fleet's worst units."""
+    if (units := review.units) is not None and len(units) > 1:
+        faulty = units[units["incidents"] > 0]
+        names = f", worst first: {listed(list(faulty['unit']), 10)}" if len(faulty) else ""
+        yield f"{len(faulty):,} of {len(units):,} units have an incident{names}."
+
+
 def missing_data(review: Review, name_rows: NameRows) -> Iterator[str]:
     """Sentences on gaps and empty cells."""
     summary, counts = review.summary, review.summary.counts
     if len(gaps := summary.gaps):
-        longest = next(gaps.nlargest(1, "seconds").itertuples())
+        longest = next(_with_units_named(review, gaps.nlargest(1, "seconds")).itertuples())
         share = f"{summary.gap_share:.0%}" if summary.gap_share >= 0.01 else "under 1%"
         which = "It runs" if len(gaps) == 1 else "The longest runs"
         yield (
@@ -114,7 +133,7 @@ def _swing(incident: Any) -> str:
 
 def untold_extremes(review: Review, shown: list[Any]) -> list[Any]:
     """The extreme readings, without those that one of the incidents `shown` already tells of."""
-    extremes = review.summary.extremes.itertuples()
+    extremes = _with_units_named(review, review.summary.extremes).itertuples()
     return [one for one in extremes if not any(_tells_of(incident, one) for incident in shown)]
 
 

@@ -42,6 +42,7 @@ def lines(review: Review, outcomes: Sequence[Outcome] = ()) -> Iterator[str]:
     if extremes := sentences.untold_extremes(review, shown)[:_MOST_EXTREMES]:
         yield "Extreme readings, worst first:"
         yield from (f"     {sentences.extreme_sentence(one, name_rows)}" for one in extremes)
+    yield from sentences.ranking(review)
     if outcomes:
         yield _labels_sentence(_against_labels(outcomes))
     yield sentences.alarms(review)
@@ -80,11 +81,11 @@ def _labels_sentence(totals: dict[str, Any]) -> str:
 
 
 def incidents_table(review: Review) -> pd.DataFrame:
-    """The incidents, worst first. With several recordings, a first column names the file."""
+    """The incidents, worst first. With several files, a first column names the file."""
     incidents = review.incidents.sort_values("severity", ascending=False, kind="stable")
     names = dict.fromkeys(["view", "sensor", "kind", "recording"], "string")
     incidents = incidents.astype(names).reset_index(drop=True)
-    if len(review.spans) > 1:
+    if len(review.spans) > 1 and review.units is None:
         incidents.insert(0, "file", incidents["recording"])
     return incidents
 
@@ -107,6 +108,7 @@ def for_json(review: Review, outcomes: Sequence[Outcome] = ()) -> dict[str, Any]
         "alarms_by_view": {str(view): n for view, n in counts.alarms_by_view.most_common()},
         "alarms_by_sensor": {str(name): n for name, n in counts.alarms_by_sensor.most_common()},
         "incidents": _records(incidents_table(review)),
+        "units": None if review.units is None else _records(review.units),
         "extremes": _records(review.extremes),
         "gaps": _records(review.gaps),
         "gap_share": summary.gap_share,

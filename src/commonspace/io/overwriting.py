@@ -11,10 +11,11 @@ been read, so `table_writer` makes that last comparison.
 
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from commonspace.core.errors import InputError
+from commonspace.io.event_log import LINE_START
 from commonspace.io.outputs import (
     STANDARD,
     check_format,
@@ -28,16 +29,23 @@ _INCIDENTS_OF_0_3 = ["start", "end", "rows", "p_value", "view", "sensor", "readi
 _INCIDENTS_OF_0_3 += ["kind"]
 _INCIDENTS = [*_INCIDENTS_OF_0_3, "raised", "severity", "others", "episodes", "ongoing"]
 _INCIDENTS += ["recording"]
-_MODEL_START = re.compile(rb'\{"format": \d+, "commonspace": ')
+_MODEL_START = re.compile(rb'\{"format": \d+, "commonspace": "[^"]*", "estimator": "(\w+)"')
 _REPORT_MARK = b'<meta name="generator" content="commonspace">'
 
 
-def _holds_model(path: Path) -> bool:
+def _archived_kind(path: Path) -> bytes | None:
+    """The name of the class that `save` has written there."""
     try:
         with zipfile.ZipFile(path) as archive, archive.open("model.json") as document:
-            return bool(_MODEL_START.match(document.read(100)))
+            start = _MODEL_START.match(document.read(200))
+            return start[1] if start else None
     except Exception:  # An archive may be damaged, encrypted, or compressed in an unknown way.
-        return False
+        return None
+
+
+def _holds_events(path: Path) -> bool:
+    with path.open("rb") as file:
+        return LINE_START.startswith(file.read(len(LINE_START)))
 
 
 def _holds_report(path: Path) -> bool:
@@ -63,8 +71,10 @@ def _holds_incidents(path: Path) -> bool:
     return names == _INCIDENTS_OF_0_3 or names[: len(_INCIDENTS)] == _INCIDENTS
 
 
-_HOLDS = {
-    "model": _holds_model,
+_HOLDS: dict[str, Callable[[Path], bool]] = {
+    "model": lambda path: _archived_kind(path) not in (None, b"Stream"),
+    "state": lambda path: _archived_kind(path) == b"Stream",
+    "events": _holds_events,
     "report": _holds_report,
     "scores": _holds_scores,
     "incidents": _holds_incidents,
@@ -78,11 +88,12 @@ def _would_overwrite(output: Path, other: Path) -> bool:
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
-    """The keys of `outputs` are their kinds: "model", "report", "scores" or "incidents"."""
+    """The keys of `outputs` are their kinds, as in `_HOLDS`."""
     if list(outputs.values()).count(STANDARD) > 1:
         raise InputError("Only one output can be -, which is standard output.")
-    if outputs.get("model") == STANDARD:
-        raise InputError("A model cannot go to standard output. Give -o a file's name.")
+    for kind, option in ("model", "-o"), ("state", "--state"):
+        if outputs.get(kind) == STANDARD:
+            raise InputError(f"A {kind} cannot go to standard output. Give {option} a file's name.")
     taken = [path.expanduser() for path in inputs if path != STANDARD]
     for kind, output in outputs.items():
         if output is None or output == STANDARD:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from commonspace.core.errors import InputError
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.long_form import find_long_form
 from commonspace.io.tables.names import key
@@ -13,6 +14,7 @@ from commonspace.io.tables.selection import Selection, measurements_of
 from commonspace.io.tables.sheet import Sheet
 from commonspace.recordings.alignment import recording_of_views
 from commonspace.recordings.files import Paths, files_of, read, view_files
+from commonspace.recordings.fleet import by_unit, check_wide, grouped
 from commonspace.recordings.frames import training_frame
 from commonspace.recordings.grouping import are_recordings, judge_folder
 from commonspace.recordings.recording import Recording
@@ -37,6 +39,12 @@ def choose(
 ) -> tuple[list[Recording], Choice]:
     """`wanted` has each view's columns or patterns. Without any, all measurements are taken."""
     files = files_of(paths)
+    if options.unit:
+        if isinstance(paths, Mapping):
+            raise InputError(
+                "--unit needs all the sensors in one table, and not a file for each view."
+            )
+        return _of_fleet([read(path, options) for path in files], wanted, ignore, options)
     sheets = [_wide(read(path, options), wanted, options) for path in files]
     for name in ignore:
         if not any(sheet.has(name) or name in sheet.views for sheet in sheets):
@@ -67,6 +75,26 @@ def choose(
     make_frame = partial(training_frame, titles=views, known={})
     recording = recording_of_views(named, in_files, options, make_frame)
     return [recording], Choice(views, in_files, _unused(selections))
+
+
+def _of_fleet(
+    sheets: list[Sheet],
+    wanted: Mapping[str, Sequence[str]],
+    ignore: Sequence[str],
+    options: Options,
+) -> tuple[list[Recording], Choice]:
+    column = str(options.unit)
+    for sheet in sheets:
+        check_wide(sheet, column, options)
+    for name in ignore:
+        sheets[0].position(name)  # It raises the error that lists the columns.
+    skip = [*ignore, column]
+    files = [Selection.from_sheet(grouped(s, column), wanted, skip, options) for s in sheets]
+    recordings, choice = _of_recordings(files)
+    units: list[Recording] = []
+    for recording in recordings:
+        units += by_unit(recording, column, [str(earlier.unit) for earlier in units])
+    return units, choice
 
 
 def _wide(sheet: Sheet, wanted: Mapping[str, Sequence[str]], options: Options) -> Sheet:

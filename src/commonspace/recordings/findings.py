@@ -1,15 +1,17 @@
 """What a person should know of the rows that a model has just learned from."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from commonspace.detection.detector import Detector
 from commonspace.detection.incidents.metrics import joined_runs, runs_of
 from commonspace.detection.monitor import Monitor
 from commonspace.detection.timing import Pace, seconds_of
+from commonspace.io.tables.roles import looks_like_angle
 from commonspace.io.tables.sheet import listed
+from commonspace.recordings.fleet import likely_unit
 from commonspace.recordings.recording import Recording
 from commonspace.recordings.training import Training
 
@@ -21,8 +23,12 @@ _LONGEST_PAUSE, _LEAST_STRETCH = 64, 20  # rows
 def findings(training: Training, detector: Detector, n_earlier: int = 0) -> Iterator[str]:
     """Sentences on the times, the sensors and the suspect rows. `n_earlier` rows came before."""
     table = training.table
-    if isinstance(table.index, pd.DatetimeIndex):
+    if seconds_of(table) is not None:
         yield from _times(training)
+    if isinstance(detector, Monitor):
+        yield from _conditions(detector)
+    if not n_earlier:
+        yield from _suggestions(training, detector)
     sensors = table.select_dtypes("number")
     if len(constant := sensors.columns[sensors.min() == sensors.max()]):
         yield f"Constant: {listed(list(constant))}. Any change in them is an alarm."
@@ -33,6 +39,31 @@ def findings(training: Training, detector: Detector, n_earlier: int = 0) -> Iter
         yield f"Found {detector.n_empty_cells_:,} empty cell(s)."
     is_suspect = np.isin(np.arange(len(table)) + n_earlier, detector.faulty_rows_)
     yield from _suspects(training, detector, is_suspect)
+
+
+def _conditions(monitor: Monitor) -> Iterator[str]:
+    model = monitor.model_
+    names = monitor.feature_names_in_[model.layout.sensors]
+    if not (conditions := model.conditions):
+        return
+    if inputs := conditions.inputs:
+        explained = listed(list(names[inputs.explained])) or "no sensor"
+        yield f"Inputs: {listed(list(names[inputs.columns]))}. They explain {explained}."
+    for period, course in (86_400, "day"), (7 * 86_400, "week"):
+        if sensors := [one.sensor for one in conditions.profiles if one.period == period]:
+            yield f"These follow the time of the {course}: {listed(list(names[sensors]))}."
+
+
+def _suggestions(training: Training, detector: Detector) -> Iterator[str]:
+    """Columns that the person may have to say more about."""
+    if training.units is None and (column := likely_unit(training.recordings[0])):
+        yield f"If {column!r} tells machines apart, fit with --unit {shlex.quote(column)}."
+    sensors = training.table.select_dtypes("number")
+    if isinstance(detector, Monitor):
+        sensors = sensors.drop(columns=sensors.columns[detector.model_.roles.angles])
+    for name, values in sensors.items():
+        if looks_like_angle(str(name), values.to_numpy()):
+            yield f"If {name!r} is an angle in degrees, fit with --angle {shlex.quote(name)}."
 
 
 def _span(recording: Recording, first: int, last: int) -> str:
@@ -56,7 +87,7 @@ def _suspects(training: Training, detector: Detector, is_suspect: np.ndarray) ->
     rows, stretches = [], []
     cuts = np.cumsum([len(recording.table) for recording in training.recordings])[:-1]
     for recording, marks in zip(training.recordings, np.split(is_suspect, cuts), strict=True):
-        prefix = f"{recording.source} " if len(cuts) else ""
+        prefix = f"{recording.source} " if len(cuts) and recording.unit is None else ""
         for first, last in runs_of(marks):
             ends = sorted(set(recording.row_numbers[[first, last]].tolist()))
             rows.append(prefix + " to ".join(map(str, ends)))
@@ -66,8 +97,9 @@ def _suspects(training: Training, detector: Detector, is_suspect: np.ndarray) ->
             if len(group) >= _LEAST_STRETCH:
                 first, last = int(group[0]), int(group[-1])
                 blame = detector.explain(recording.frame.iloc[first : last + 1], by="column")
+                unit = f"{recording.unit_column} {recording.unit}, " if recording.unit else ""
                 stretches.append(
-                    f"{prefix}{_span(recording, first, last)} ({blame.mean().idxmax()})"
+                    f"{prefix}{unit}{_span(recording, first, last)} ({blame.mean().idxmax()})"
                 )
     if rows:
         yield f"{is_suspect.sum():,} training row(s) look faulty: {listed(rows, 10)}."

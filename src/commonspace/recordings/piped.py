@@ -3,24 +3,21 @@
 import itertools
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BufferedIOBase
 from typing import cast
 
 import numpy as np
-import pandas as pd
 
 from commonspace.core.errors import InputError
 from commonspace.detection.monitor import Monitor
-from commonspace.detection.review import Review
 from commonspace.detection.timing import seconds_of
 from commonspace.io.tables.piped import sheets_of
 from commonspace.recordings.reader import Reader
 from commonspace.recordings.recording import Recording
 from commonspace.recordings.schedule import Schedule
-from commonspace.recordings.scores import beside, scores_of
 from commonspace.recordings.widening import widened_as_they_come
 
 _LEAST_FALLS = 3  # Fewer steps back in time may be a late row, or a clock that was set.
@@ -32,13 +29,14 @@ def _recordings(stream: BufferedIOBase, reader: Reader) -> Iterator[Recording]:
     batches = itertools.chain([first], batches)
     if (form := reader.long_form(first[0])) is None:
         for sheet, n_known in batches:
-            yield reader.recording(sheet).rows(slice(n_known, None))
+            yield from reader.recordings_in(sheet, n_known)
         return
     new = (replace(sheet, cells=sheet.cells.iloc[n_known:]) for sheet, n_known in batches)
     # A model that was fitted on a wide table gets a row at each time, with the latest readings.
     sensors = [name for names in reader.views.values() for name in names]
     schedule = reader.schedule or Schedule(0.0, dict.fromkeys(sensors, np.inf))
-    yield from map(reader.recording, widened_as_they_come(new, form, schedule))
+    for sheet in widened_as_they_come(new, form, schedule):
+        yield from reader.recordings_in(sheet)
 
 
 def arrivals(reader: Reader) -> Iterator[Recording]:
@@ -68,10 +66,12 @@ def arrivals(reader: Reader) -> Iterator[Recording]:
 
 def _oldest_first(parts: Iterable[Recording]) -> Iterator[Recording]:
     """Refuse rows that come newest first, since a pipe cannot be turned round as a file can."""
-    previous, n_rises, n_falls = np.nan, 0, 0
+    latest: dict[str | None, float] = {}  # by unit
+    n_rises = n_falls = 0
     for part in parts:
         if (seconds := seconds_of(part.frame)) is not None:
-            steps, previous = np.diff(seconds, prepend=previous), seconds[-1]
+            steps = np.diff(seconds, prepend=latest.get(part.unit, np.nan))
+            latest[part.unit] = seconds[-1]
             n_rises += int(np.count_nonzero(steps > 0))
             n_falls += int(np.count_nonzero(steps < 0))
         if n_falls >= _LEAST_FALLS and n_falls > n_rises:
@@ -82,24 +82,8 @@ def _oldest_first(parts: Iterable[Recording]) -> Iterator[Recording]:
         yield part
 
 
-def review_arrivals(
-    reader: Reader, labels: str | None, write: Callable[[pd.DataFrame], None] | None
-) -> tuple[Review, list[np.ndarray]]:
-    """Score the rows as they come, and `write` their scores at once.
-
-    Returns the review of them all and, if there are `labels`, which rows these mark as faulty.
-    """
-    detector, parts = reader.model, arrivals(reader)
-    stream, faults, notes = detector.stream(), [], None
-    for part in _oldest_first(parts) if isinstance(detector, Monitor) else parts:
-        assessed = stream.assess(part.frame, part.as_typed)
-        if labels:
-            faults.append(part.faults(labels))
-        if write:
-            write(beside(part.carried, scores_of(assessed, part.table, detector.views_)))
-        notes = notes or part.notes
-    if notes is None:  # The input was ended before its first row.
-        raise KeyboardInterrupt
-    review = stream.review()
-    summary = replace(review.summary, notes=[*notes, *review.summary.notes])
-    return replace(review, summary=summary), [np.concatenate(faults)] if labels else []
+def arrivals_in_order(reader: Reader) -> Iterator[Recording]:
+    """The order matters only to a `Monitor`."""
+    return (
+        _oldest_first(arrivals(reader)) if isinstance(reader.model, Monitor) else arrivals(reader)
+    )

@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from commonspace.core.errors import InputError
+from commonspace.detection.monitor import Monitor
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.long_form import LongForm, find_long_form
 from commonspace.io.tables.selection import Selection, measurements_of
 from commonspace.io.tables.sheet import Sheet, listed
 from commonspace.recordings.alignment import recording_of_views
 from commonspace.recordings.files import Paths, files_of, read, view_files
+from commonspace.recordings.fleet import by_unit
 from commonspace.recordings.frames import scoring_frame
 from commonspace.recordings.matching import match_files
 from commonspace.recordings.recording import Recording
@@ -46,7 +49,7 @@ class Reader:
     def _options_for(self, sheet: Sheet) -> Options:
         """A remembered option that names columns holds for a file that has them."""
         found = {}
-        for option in "time", "long":
+        for option in "time", "long", "unit":
             names = self._remembered.get(option, "")
             if not getattr(self.given, option) and all(map(sheet.has, _columns_in(sheet, names))):
                 found[option] = names
@@ -126,7 +129,7 @@ class Reader:
         could_be_views = len(files) == len(self.views) > 1 and files == list(paths)
         if has_all or not (self._is_from_view_files or could_be_views):
             others = (self._matched_by_order(self._read(file)) for file in files[1:])
-            return [self.recording(first), *map(self.recording, others)]
+            return [one for sheet in chain([first], others) for one in self.recordings_in(sheet)]
         already_read = {files[0]: first}
         if len(self.views) == 1:
             return [self._of_views(dict.fromkeys(self.views, file), already_read) for file in files]
@@ -135,12 +138,17 @@ class Reader:
             named = match_files(files, list(self.views))
         return [self._of_views(named, already_read)]
 
-    def recording(self, sheet: Sheet) -> Recording:
-        """From a sheet that holds every view."""
-        selection = Selection(
-            dict.fromkeys(self.views, sheet), self.views, self._options_for(sheet)
-        )
-        return self._complete(Recording.of(selection, partial(scoring_frame, model=self.model)))
+    def recordings_in(self, sheet: Sheet, n_skipped: int = 0) -> list[Recording]:
+        """From a sheet that holds every view: one recording, or one for each unit of a fleet."""
+        options = self._options_for(sheet)
+        selection = Selection(dict.fromkeys(self.views, sheet), self.views, options)
+        whole = self._complete(Recording.of(selection, partial(scoring_frame, model=self.model)))
+        whole = whole.rows(slice(n_skipped, None)) if n_skipped else whole
+        if not options.unit:
+            return [whole]
+        sheet.position(options.unit)  # It raises the error that lists the columns.
+        known = self.model.model_.roles.units if isinstance(self.model, Monitor) else []
+        return list(by_unit(whole, options.unit, known))
 
     def _of_views(self, paths: Mapping[str, Path], already_read: dict[Path, Sheet]) -> Recording:
         views = self.views

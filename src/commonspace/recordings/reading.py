@@ -19,6 +19,7 @@ from commonspace.recordings.choosing import Choice, choose
 from commonspace.recordings.files import Paths, is_piped
 from commonspace.recordings.reader import Reader
 from commonspace.recordings.recording import Recording
+from commonspace.recordings.stretch import Stretch
 from commonspace.recordings.training import Training
 
 PathLike = str | os.PathLike[str]
@@ -64,7 +65,9 @@ class Recordings(list[pd.DataFrame]):
     @property
     def file_options(self) -> dict[str, Any]:
         """How the files were read. A model keeps this, and reads later files the same way."""
-        given = {name: getattr(self._request.options, name) for name in ("time", "encoding")}
+        given = {
+            name: getattr(self._request.options, name) for name in ("time", "encoding", "unit")
+        }
         decided = {name: v for one in self.as_read[::-1] for name, v in one.decisions.items()}
         if "schedule" in decided:  # A sensor may be in some recordings only.
             holds = dict(decided["schedule"]["holds"])
@@ -91,6 +94,16 @@ class Recordings(list[pd.DataFrame]):
         training = self.training()
         return training.table, training.stretches
 
+    def units(self) -> np.ndarray | None:
+        return self.training().units if any(one.unit for one in self.as_read) else None
+
+    def within(self, stretch: Stretch) -> Recordings:
+        return Recordings(stretch.of(self.in_time_order()), self.choice, self._request)
+
+    @property
+    def has_several_files(self) -> bool:
+        return len({one.source for one in self.as_read}) > 1
+
     def for_model(self, model: Any) -> Recordings:
         """These recordings or, if they lack a column of the model, their files read again for it.
 
@@ -98,7 +111,9 @@ class Recordings(list[pd.DataFrame]):
         another letter case is another name.
         """
         names = getattr(model, "feature_names_in_", ())
-        if set(names) <= set(self[0].columns):
+        unit = getattr(model, "file_options_", {}).get("unit")
+        is_unsplit = unit and self.as_read[0].unit is None and unit in self.as_read[0].carried
+        if set(names) <= set(self[0].columns) and not is_unsplit:
             return self
         return _read_for(model, self._request)
 
@@ -112,7 +127,7 @@ class Recordings(list[pd.DataFrame]):
             source = Source(
                 frame,
                 recording.source,
-                recording.source if len(self) > 1 else None,
+                recording.unit or (recording.source if len(self) > 1 else None),
                 recording.row_numbers,
                 recording.carried.drop(columns=time_columns, errors="ignore"),
                 clock.utc_offsets if clock else None,
@@ -167,6 +182,7 @@ def read_recordings(
     sheet: str | None = None,
     dates: str | None = None,
     long: str | None = None,
+    unit: str | None = None,
 ) -> Recordings:
     """Read files as the commands do, into one frame for each recording.
 
@@ -202,6 +218,9 @@ def read_recordings(
     long : str, default=None
         For a table with a row for each sensor and time, its columns as `"NAME,VALUE"`. None finds
         them where that is plain.
+    unit : str, default=None
+        The column that tells a fleet's machines apart. Each gets a frame, with its name in
+        `attrs["unit"]`.
 
     Returns
     -------
@@ -219,7 +238,7 @@ def read_recordings(
     """
     if dates not in (None, *DATE_ORDERS):
         raise InputError(f"dates must be one of {', '.join(DATE_ORDERS)}; got {dates!r}.")
-    options = Options(encoding, None if sheet is None else str(sheet), time, dates, long)
+    options = Options(encoding, None if sheet is None else str(sheet), time, dates, long, unit)
     request = Request(_as_paths(paths), options, labels, keep_faults)
     if not request.paths:
         raise InputError("No file is given.")

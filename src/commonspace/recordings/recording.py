@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
+from commonspace.detection.conditions.context import UTC_OFFSETS
+from commonspace.detection.sources import UNIT
 from commonspace.io.tables.clock import Clock
 from commonspace.io.tables.faults import faulty_rows
 from commonspace.io.tables.names import key
@@ -29,6 +31,8 @@ class Recording:
     row_numbers: np.ndarray  # as the person sees them in the file
     notes: list[str]  # on how the file was read
     decisions: dict[str, Any]  # as in `Sheet`
+    unit: str | None = None  # the machine of a fleet that the rows come from
+    unit_column: str | None = None
 
     @classmethod
     def of(cls, selection: Selection, make_frame: MakeFrame) -> Self:
@@ -77,6 +81,10 @@ class Recording:
     def frame(self) -> pd.DataFrame:
         frame = self.table.set_axis(self.index)
         frame.attrs["source"] = self.source
+        if self.unit is not None:
+            frame.attrs[UNIT] = self.unit
+        if self.clock and (changes := self.clock.offset_changes):
+            frame.attrs[UTC_OFFSETS] = changes
         return frame
 
     @property

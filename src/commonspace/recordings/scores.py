@@ -27,7 +27,7 @@ def scores_of(assessed: pd.DataFrame, table: pd.DataFrame, views: Views) -> pd.D
 
 def scores_table(review: Review, recordings: Recordings, views: Views) -> pd.DataFrame:
     """A line for every row of the files, in the order in which they were given."""
-    by_place = {}
+    by_place, names_files = {}, recordings.has_several_files
     for frame, place, rows in zip(recordings, recordings.order, review.spans, strict=True):
         scores, recording = (
             scores_of(review.rows.iloc[rows], frame, views),
@@ -35,9 +35,15 @@ def scores_table(review: Review, recordings: Recordings, views: Views) -> pd.Dat
         )
         if recording.clock:
             scores = scores.iloc[np.argsort(recording.clock.order)]
-        by_place[place] = scores.assign(file=recording.source) if len(recordings) > 1 else scores
+        by_place[place] = scores.assign(file=recording.source) if names_files else scores
     ours = pd.concat([by_place[place] for place in sorted(by_place)], ignore_index=True)
-    return beside(joined_carried(recordings.as_read), ours)
+    table = beside(joined_carried(as_read := recordings.as_read), ours)
+    if all(one.unit is None for one in as_read):
+        return table
+    files = pd.factorize(pd.Index([one.source for one in as_read]))[0]
+    numbers = np.concatenate([one.row_numbers for one in as_read])
+    order = np.lexsort((numbers, files.repeat([len(one.table) for one in as_read])))
+    return table.iloc[order].reset_index(drop=True)
 
 
 def beside(carried: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:

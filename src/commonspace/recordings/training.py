@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from commonspace.core.errors import InputError
+from commonspace.detection.conditions.context import UTC_OFFSETS
 from commonspace.detection.detector import Detector
 from commonspace.detection.monitor import KEPT_ROWS, MOST_SENSORS, Monitor
 from commonspace.detection.order import shows_order
+from commonspace.detection.timing import seconds_of
 from commonspace.io.tables.faults import fault_column
 from commonspace.io.tables.sheet import listed
 from commonspace.recordings.recording import Recording, joined_tables
@@ -48,20 +50,34 @@ class Training:
         if not kept:
             raise InputError(f"No normal row has a measurement. {' '.join(notes[-1:])}")
         table = joined_tables([recording.table for recording in kept])
-        times = [recording.clock.instants for recording in kept if recording.clock]
-        if len(times) == len(kept):
-            table = table.set_axis(times[0].append(times[1:]))
+        clocks = [recording.clock for recording in kept if recording.clock]
+        if len(clocks) == len(kept):
+            times = clocks[0].instants.append([clock.instants for clock in clocks[1:]])
+            has_dates = all(clock.times.dtype.kind == "M" for clock in clocks)
+            table = table.set_axis(times if has_dates else times - pd.Timestamp(0).as_unit("us"))
+            if changes := sorted({change for clock in clocks for change in clock.offset_changes}):
+                table.attrs[UTC_OFFSETS] = changes
         return cls(kept, table, np.cumsum(np.concatenate(breaks)), notes)
 
     @property
     def source(self) -> str:
-        names = [recording.source for recording in self.recordings]
+        names = list(dict.fromkeys(recording.source for recording in self.recordings))
         return names[0] if len(names) == 1 else f"{len(names)} recordings ({listed(names, 3)})"
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """The name of each row's unit, if the rows come from a fleet."""
+        if all(recording.unit is None for recording in self.recordings):
+            return None
+        names = np.array([recording.unit or "" for recording in self.recordings], object)
+        return names.repeat([len(recording.table) for recording in self.recordings])
 
     def suitable_kind(self) -> tuple[type[Detector], str]:
         """The kind of model that suits the rows, and the reason."""
         sensors = self.table.select_dtypes("number")
-        if not isinstance(sensors.index, pd.DatetimeIndex):
+        if self.units is not None:
+            return Monitor, f"it keeps a history for each of the {len(set(self.units)):,} unit(s)"
+        if seconds_of(sensors) is None:
             return Detector, "the rows have no times"
         if sensors.shape[1] > MOST_SENSORS:
             return Detector, f"there are over {MOST_SENSORS:,} sensors"

@@ -163,6 +163,7 @@ class Description:
     kind: str
     episodes: int
     ongoing: bool
+    founder: int  # the track that raised it. With `raised`, this tells it from every other.
 
 
 @dataclass(eq=False)
@@ -251,4 +252,5 @@ class Incident:
             kind=self._kind(worst, departures, silences),
             episodes=max(Counter(episode.track for episode in self.episodes).values()),
             ongoing=is_ongoing,
+            founder=self.episodes[0].track,
         )

@@ -6,7 +6,9 @@ repeats what its track showed recently is added to that earlier incident, and ra
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -92,11 +94,11 @@ class Finder:
     def __init__(self, silences: Mapping[Cause, np.ndarray]) -> None:
         """`silences` gives the number of rows after which each sensor is frozen, or dead."""
         self.n_rows, self._silences = 0, silences
-        self._n_weak: Counter[int] = Counter()  # each track's alerts that never became clear
-        self._incidents: list[Incident] = []
-        self._latest: dict[int, tuple[Episode, Incident]] = {}  # by track
+        self.n_weak: Counter[int] = Counter()  # each track's alerts that never became clear
+        self.incidents: list[Incident] = []
+        self.latest: dict[int, tuple[Episode, Incident]] = {}  # by track
         # By track: its latest run, that run's episode, and since when it has had any evidence.
-        self._runs: dict[int, tuple[Run, Episode | None, int]] = {}
+        self.runs: dict[int, tuple[Run, Episode | None, int]] = {}
 
     def add(self, evidence: Evidence) -> None:
         """Add the evidence for the next chunk of rows."""
@@ -109,28 +111,44 @@ class Finder:
             episode.describe(evidence, np.concatenate(rows), self.n_rows)
         self.n_rows += len(evidence.suspects)
 
-    def descriptions(self) -> list[Description]:
-        """Describe the incidents so far, in the order of their starts."""
-        found = [
-            incident.description(self.n_rows - 1, self._silences) for incident in self._incidents
-        ]
+    def descriptions(self, incidents: list[Incident] | None = None) -> list[Description]:
+        """Describe the given incidents, or all so far, in the order of their starts."""
+        incidents = self.incidents if incidents is None else incidents
+        found = [incident.description(self.n_rows - 1, self._silences) for incident in incidents]
         return sorted(found, key=lambda description: description.start)
+
+    def without_old(self, n_kept: int, is_needed: Callable[[Incident], bool]) -> Finder:
+        """Return a bounded copy, with the latest incidents and any that a track can still add to.
+
+        An incident with very many repeats keeps its first and its latest episodes.
+        """
+        current = {incident for _, incident in self.latest.values()} | set(self.incidents[-n_kept:])
+        in_use, kept = {episode for episode, _ in self.latest.values()}, {}
+        for incident in self.incidents:
+            if incident in current or is_needed(incident):
+                middle = set(incident.episodes[n_kept:-n_kept]) - in_use
+                episodes = [episode for episode in incident.episodes if episode not in middle]
+                kept[incident] = replace(incident, episodes=episodes)
+        finder = copy(self)
+        finder.incidents = list(kept.values())
+        finder.latest = {track: (last, kept[of]) for track, (last, of) in self.latest.items()}
+        return finder
 
     def positions(self) -> set[int]:
         """Return the rows so far that a description refers to, now or possibly later."""
-        found = {incident.raised for incident in self._incidents}
-        for incident in self._incidents:
+        found = {incident.raised for incident in self.incidents}
+        for incident in self.incidents:
             found |= {row for episode in incident.episodes for row in (episode.start, episode.end)}
         return found
 
     def _add_run(self, run: Run) -> Episode | None:
         """Add the run to the episode that it belongs to, and return that episode or None."""
-        before, episode, off_since = self._runs.get(run.track, (None, None, run.start))
+        before, episode, off_since = self.runs.get(run.track, (None, None, run.start))
         if before is None or not run.carries_on(before):
             if before and run.first > before.last + _JOINED:
                 off_since = run.start
             episode = self._episode_for(run, off_since)
-        self._runs[run.track] = run, episode, off_since
+        self.runs[run.track] = run, episode, off_since
         if episode:
             episode.prolong(run.last, run.last_faulty, run.length)
             if run.level == Level.LEAP:
@@ -152,22 +170,22 @@ class Finder:
         elif self._is_further_fault(episode, run):
             episode = self._begin_episode(run, run.start)
         elif episode.is_repeat and self._turns_out_new(episode, run):
-            self._latest[run.track][1].episodes.remove(episode)
+            self.latest[run.track][1].episodes.remove(episode)
             self._alert(episode, run, off_since)
         if run.cause == Cause.FROZEN and not episode.is_silent:
             episode.cause, episode.start = Cause.FROZEN, run.start
         if run.is_clear and episode.is_weak_alert:
             episode.is_weak_alert = False
-            self._n_weak[run.track] -= 1
+            self.n_weak[run.track] -= 1
         episode.is_absurd |= run.is_absurd and run.cause == Cause.GROSS
         episode.is_gross |= run.cause == Cause.GROSS
         return episode
 
     def _continued_episode(self, run: Run) -> Episode | None:
         """Return the track's latest episode if the run continues it, and otherwise None."""
-        if run.track not in self._latest:
+        if run.track not in self.latest:
             return None
-        episode = self._latest[run.track][0]
+        episode = self.latest[run.track][0]
         longest_pause = _JOINED + run.length // STRIDES_PER_WINDOW
         reaches_back = min(run.start, run.first_faulty) <= episode.end + longest_pause
         # A long window cannot tell a second fault from the one that it already covers. So its
@@ -192,7 +210,7 @@ class Finder:
         """Whether the run is a leap during an episode that should count as a separate fault."""
         if run.level < Level.LEAP:
             return False
-        incident = self._latest[run.track][1]
+        incident = self.latest[run.track][1]
         # A bystander joined an incident that another track raised, and has not leapt before.
         is_bystander = incident.episodes[0].track != run.track and episode.last_leap < 0
         if is_bystander and run.first - incident.raised > _AT_ONCE:
@@ -201,7 +219,7 @@ class Finder:
 
     def _is_new(self, run: Run) -> bool:
         """Whether the run's evidence is new, so that it cannot be a repeat."""
-        is_usual_weak_alert = self._n_weak[run.track] >= _HABIT and not run.is_clear
+        is_usual_weak_alert = self.n_weak[run.track] >= _HABIT and not run.is_clear
         # A stay builds up slowly, so it is new only if the windows also show a sudden change.
         if run.cause == Cause.STAY:
             return run.level >= Level.SUDDEN
@@ -219,8 +237,8 @@ class Finder:
     def _begin_episode(self, run: Run, off_since: int) -> Episode:
         """Begin an episode. A repeat joins its earlier incident, and any other goes to `_alert`."""
         episode = Episode(run.track, run.start, run.first, Cause(run.cause))
-        if run.track in self._latest:
-            previous, incident = self._latest[run.track]
+        if run.track in self.latest:
+            previous, incident = self.latest[run.track]
             if episode.is_silent:
                 previous.last_faulty = min(previous.last_faulty, run.start - 1)
             else:
@@ -230,7 +248,7 @@ class Finder:
             if is_repeat and not self._incident_to_join(episode, run, off_since):
                 episode.is_repeat = True
                 incident.episodes.append(episode)
-                self._latest[run.track] = episode, incident
+                self.latest[run.track] = episode, incident
                 return episode
         self._alert(episode, run, off_since)
         return episode
@@ -249,7 +267,7 @@ class Finder:
         if not was_lasting and not is_alike:
             return False
         # A long incident, such as a drift, is remembered for at least as long as it lasted.
-        remembered = _HABIT_REMEMBERED if self._n_weak[episode.track] >= _HABIT else _REMEMBERED
+        remembered = _HABIT_REMEMBERED if self.n_weak[episode.track] >= _HABIT else _REMEMBERED
         return episode.start - previous.end <= max(remembered, previous.end - incident.start)
 
     def _alert(self, episode: Episode, run: Run, off_since: int) -> None:
@@ -259,16 +277,16 @@ class Finder:
             incident.episodes.append(episode)
             incident.last_joined = run.first
         else:
-            self._incidents.append(incident := Incident(run.first, run.first, [episode]))
+            self.incidents.append(incident := Incident(run.first, run.first, [episode]))
             episode.is_weak_alert = not episode.is_silent
-            self._n_weak[run.track] += episode.is_weak_alert
-        self._latest[run.track] = episode, incident
+            self.n_weak[run.track] += episode.is_weak_alert
+        self.latest[run.track] = episode, incident
 
     def _incident_to_join(self, episode: Episode, run: Run, off_since: int) -> Incident | None:
         """Return the latest incident of another track that the episode belongs to, or None."""
         fitting = [
             incident
-            for track, (other, incident) in self._latest.items()
+            for track, (other, incident) in self.latest.items()
             if track != run.track
             and (other.cause == Cause.DEAD) == (episode.cause == Cause.DEAD)
             and self._goes_with(other, incident, run, off_since)

@@ -32,7 +32,7 @@ _TYPES = {
     "recording": object,
 }
 INCIDENT_COLUMNS = list(_TYPES)
-_RANGES = dict.fromkeys(["low", "high", "normal_low", "normal_high"], float)
+_HIDDEN = dict.fromkeys(["low", "high", "normal_low", "normal_high"], float) | {"founder": int}
 
 
 def incident_table(
@@ -72,5 +72,5 @@ def incident_table(
         }
         for incident in found
     ]
-    types = {name: kind for name, kind in (_TYPES | _RANGES).items() if kind}
-    return pd.DataFrame(lines, columns=[*_TYPES, *_RANGES]).astype(types)
+    types = {name: kind for name, kind in (_TYPES | _HIDDEN).items() if kind}
+    return pd.DataFrame(lines, columns=[*_TYPES, *_HIDDEN]).astype(types)

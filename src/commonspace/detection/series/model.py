@@ -1,7 +1,8 @@
 """The time-series model: fit its parts on normal rows, and apply them to new rows."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -12,12 +13,15 @@ from commonspace.core.caching import Caching
 from commonspace.core.stored import Key
 from commonspace.core.threads import one_ahead, side_by_side
 from commonspace.detection.calibration import Rules, Tail
+from commonspace.detection.conditions.context import Context
+from commonspace.detection.conditions.model import Adjusted, Conditions, Roles
 from commonspace.detection.history import History
 from commonspace.detection.incidents.evidence import Cause, Evidence, Level
 from commonspace.detection.layout import HasLayout, Layout
-from commonspace.detection.normal import Normal
+from commonspace.detection.normal import COVERAGE, Normal
 from commonspace.detection.ranges import Ranges
 from commonspace.detection.sample import Sample
+from commonspace.detection.series.accepted import Accepted
 from commonspace.detection.series.channels import KINDS, Channel, heavy_tails, window_ends
 from commonspace.detection.series.expectation import Expectation
 from commonspace.detection.series.regression import Regression
@@ -44,16 +48,18 @@ class Findings:
     evidence: Evidence  # Its expected values are NaN unless they were asked for.
     distances: list[Distances]
     certain: np.ndarray  # (columns, rows) above 1 for the cells that are gross or silent, else 0
+    is_unfamiliar: np.ndarray  # (sensors, rows) where an input lies outside its training range
 
 
-def in_order(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sample's rows in time order, and their `Pace.elapsed`.
+def in_order(sample: Sample) -> tuple[np.ndarray, Context]:
+    """Return the sample's rows in time order, and their context.
 
     The elapsed time is 0 where the row before was not kept, so the history restarts there.
     """
     ordered = sample.take(np.argsort(sample.positions))
     follows = np.diff(ordered.positions, prepend=-2) == 1
-    return ordered.table[:, :-1], ordered.table[:, -1] * follows
+    context = Context.of_columns(ordered.table)
+    return ordered.table[:, : -Context.WIDTH], replace(context, elapsed=context.elapsed * follows)
 
 
 def _ages(elapsed: np.ndarray, history: History) -> np.ndarray:
@@ -101,11 +107,15 @@ class SeriesModel(HasLayout, Caching):
 
     layout: Annotated[Layout, Key("layout")]
     n_columns: Annotated[int, Key("n_columns")]  # of X
-    # Blocks of the training table, with `Pace.elapsed` as a last column.
+    # Blocks of the training table, with their `Context` as the last columns.
     sample: Annotated[Sample, Key("sample")]
     pace: Annotated[Pace, Key("pace")]
     totals: Annotated[Totals, Key("totals")]
-    ranges: Annotated[Ranges, Key("ranges")]  # of the readings, and of the totals' increments
+    roles: Annotated[Roles, Key("roles")]
+    conditions: Annotated[Conditions | None, Key("conditions")]
+    accepted: Annotated[Accepted, Key("accepted")]
+    # The ranges of the readings, or of the totals' increments, less what the conditions explain.
+    ranges: Annotated[Ranges, Key("ranges")]
     silence: Annotated[Silence, Key("silence")]
     stays: Annotated[Stays, Key("stays")]
     signals: Annotated[Signals, Key("signals")]
@@ -124,16 +134,18 @@ class SeriesModel(HasLayout, Caching):
         n_columns: int,
         sample: Sample,
         pace: Pace,
-        added: tuple[np.ndarray, np.ndarray],
+        roles: Roles,
+        added: tuple[np.ndarray, Context],
         earlier: SeriesModel | None,
     ) -> tuple[Self, np.ndarray]:
         """Return the model, and the positions of the training rows that look faulty.
 
         Most parts are fitted on the `sample` alone. The ranges also cover `added`, which is the
-        latest table with its `Pace.elapsed`, and the ranges of the `earlier` model.
+        latest table with its context, and the ranges of the `earlier` model.
         """
         n_sensors, groups = len(layout.sensors), layout.sensor_groups
-        table, elapsed = in_order(sample)
+        table, context = in_order(sample)
+        elapsed = context.elapsed
         raw, codes = np.hsplit(table, [n_sensors])
         readings = np.ascontiguousarray(Ranges.fit(raw, groups).without_fill_values(raw).T)
         totals = Totals.fit(readings, elapsed)
@@ -141,12 +153,15 @@ class SeriesModel(HasLayout, Caching):
         range_values = values
         if sample.n_seen > len(table):
             range_values = np.hstack(
-                [values, totals(added[0][:, :n_sensors].T, added[1], History())]
+                [values, totals(added[0][:, :n_sensors].T, added[1].elapsed, History())]
             )
         ranges = Ranges.fit(range_values.T, groups)
         if earlier and np.array_equal(earlier.totals.sensors, totals.sensors):
-            ranges = ranges.including(earlier.ranges)
+            ranges = ranges.including((earlier.conditions or earlier).ranges)
         values = ranges.without_fill_values(values.T).T
+        conditions, values = Conditions.fit(values, ranges, context, roles, pace.step)
+        if conditions:
+            ranges = Ranges.fit(values.T, groups)
 
         signals, ages = Signals.fit(values, codes, layout), _ages(elapsed, History())
         scaled = signals.scaled(values, codes, History())[0]
@@ -178,6 +193,9 @@ class SeriesModel(HasLayout, Caching):
             sample,
             pace,
             totals,
+            roles,
+            conditions,
+            earlier.accepted if earlier else Accepted.none(),
             ranges,
             Silence.fit(np.ascontiguousarray(raw.T)),
             Stays.fit(values, ranges),
@@ -203,7 +221,7 @@ class SeriesModel(HasLayout, Caching):
         return max(channel.length for channel in self.channels)
 
     def examine(
-        self, table: np.ndarray, elapsed: np.ndarray, history: History, expect: bool
+        self, table: np.ndarray, context: Context, history: History, expect: bool
     ) -> Iterator[Findings]:
         """Yield the findings, chunk by chunk, for rows that follow those in the `history`.
 
@@ -211,19 +229,29 @@ class SeriesModel(HasLayout, Caching):
         """
         size = max(_CHUNK_CELLS // table.shape[1], _LEAST_CHUNK_ROWS)
         parts = [slice(start, start + size) for start in range(0, len(table), size)]
-        findings = (self._examine(table[part], elapsed[part], history, expect) for part in parts)
+        findings = (self._examine(table[part], context[part], history, expect) for part in parts)
         return one_ahead(findings) if len(parts) > 1 else findings
 
     def _examine(
-        self, table: np.ndarray, elapsed: np.ndarray, history: History, expect: bool
+        self, table: np.ndarray, context: Context, history: History, expect: bool
     ) -> Findings:
+        elapsed = context.elapsed
         n_sensors, ages = len(self.layout.sensors), _ages(elapsed, history)
         readings, codes = np.ascontiguousarray(table[:, :n_sensors].T), table[:, n_sensors:]
         frozen, dead = self.silence(readings, history)
+        frozen[self.roles.inputs] = dead[self.roles.inputs] = 0
         # A running total catches up after a silence, so its next increment is unknown too.
         was_silent = history.with_earlier("silent", (frozen + dead).astype(float), 1)[:, :-1] > 0
         values = self.totals(readings, elapsed, history, is_unknown=was_silent)
+        adjusted = self._adjusted(values, context, history)
+        values, is_accepted = adjusted.values, np.zeros(readings.shape, bool)
+        if len(self.accepted.sensors):
+            is_accepted = self.accepted.covers(self._departures(values, codes))
+            values = np.where(is_accepted, np.nan, values)
         excess = self.layout.excess(np.hstack([values.T, codes]), self.ranges).T.copy()
+        if self.conditions:
+            is_far = (adjusted.excess > np.maximum(excess[:n_sensors], 1)) & ~is_accepted
+            excess[:n_sensors][is_far] = adjusted.excess[is_far]
         is_silent, is_gross = (frozen > 0) | (dead > 0), excess[:n_sensors] > 1
         scaled, modes = self.signals.scaled(values, codes, history)
         scaled[is_silent] = np.nan
@@ -244,7 +272,9 @@ class SeriesModel(HasLayout, Caching):
 
         certain = np.where(excess > 1, excess, 0)
         certain[:n_sensors][is_silent & ~is_gross] = 2
-        verdict = self._verdict(_residual_sizes(distances), np.isnan(table))
+        is_blameless = np.isnan(table)
+        is_blameless[:, self.roles.inputs] = True
+        verdict = self._verdict(_residual_sizes(distances), is_blameless)
         strengths /= self.clearly
         # Gross and silent cells are surely faulty, so they take more blame than any cell that only
         # has evidence from its windows.
@@ -255,9 +285,58 @@ class SeriesModel(HasLayout, Caching):
             strongest = evidence.strengths[:n_sensors].max(axis=0).clip(1)
             is_suspect = is_gross | (evidence.strengths[:n_sensors] >= strongest)
             usual = self._expected(scaled, modes, is_suspect, is_off, history)
+            usual += adjusted.explained.T
             expected[:] = self.totals.restored(usual.T, readings, elapsed, is_off, history).T
+            # Where a reading cannot be judged, or is accepted, nothing else is expected of it.
+            if self.conditions or len(self.accepted.sensors):
+                is_unjudged = np.isnan(values) & ~np.isnan(readings) & ~is_gross & ~is_silent
+                expected[is_unjudged.T] = readings.T[is_unjudged.T]
         history.n_rows += len(table)
-        return Findings(verdict, evidence, distances, certain)
+        return Findings(verdict, evidence, distances, certain, adjusted.is_unfamiliar)
+
+    def _adjusted(self, values: np.ndarray, context: Context, history: History) -> Adjusted:
+        if self.conditions:
+            return self.conditions(values, context, history)
+        nothing = np.broadcast_to(0.0, values.shape)
+        return Adjusted(values, nothing, nothing, np.broadcast_to(False, values.shape))
+
+    def _departures(self, values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """Return how far each adjusted value lies from what the row's other values imply."""
+        scaled, modes = self.signals.scaled(values, codes, History())
+        implied = self.expectation.relations.score(scaled.T).conditional_means
+        return values - self.ranges.clipped(self.signals.scaling.inverse(implied, modes)).T
+
+    def _values_of(self, table: np.ndarray, context: Context) -> tuple[np.ndarray, np.ndarray]:
+        """Return the adjusted values of whole recordings, and their categories' codes."""
+        readings, codes = np.hsplit(table, [len(self.layout.sensors)])
+        values = self.totals(readings.T, context.elapsed, History())
+        if self.conditions:
+            cuts = np.flatnonzero(np.diff(np.nan_to_num(context.units), prepend=-2, append=-2))
+            parts = [slice(start, stop) for start, stop in itertools.pairwise(cuts)]
+            values = np.hstack(
+                [
+                    self.conditions(values[:, part], context[part], History()).values
+                    for part in parts
+                ]
+            )
+        return values, codes
+
+    def accepting(
+        self, table: np.ndarray, context: Context, sensors: list[int]
+    ) -> tuple[Self, np.ndarray]:
+        """Return a model that accepts these sensors' departures, and the rest of the table.
+
+        That rest is what to learn. It lacks the departures, so that they widen no range.
+        """
+        training = self._departures(*self._values_of(*in_order(self.sample)))
+        departures, accepted = self._departures(*self._values_of(table, context)), self.accepted
+        for sensor in sensors:
+            margin = float(np.nanquantile(np.abs(training[sensor]), COVERAGE))
+            accepted = accepted.including(sensor, departures[sensor], margin)
+        rest, is_accepted = table.copy(), accepted.covers(departures)
+        is_accepted[self.totals.sensors] = False  # The departure of a total is that of its steps.
+        rest[:, : len(departures)] -= np.where(is_accepted, departures, 0).T
+        return replace(self, accepted=accepted), rest
 
     def _expected(
         self,
@@ -274,13 +353,12 @@ class SeriesModel(HasLayout, Caching):
     @cached_property
     def normal(self) -> Normal:
         """The sensors' normal ranges, and the errors of their expected values in training."""
-        table, elapsed = in_order(self.sample)
-        readings, codes = np.hsplit(table, [len(self.layout.sensors)])
-        values = self.ranges.without_fill_values(self.totals(readings.T, elapsed, History()).T)
+        values, codes = self._values_of(*in_order(self.sample))
+        values = self.ranges.without_fill_values(values.T)
         scaled, modes = self.signals.scaled(values.T, codes, History())
         no_cell = np.zeros(scaled.shape, bool)
         errors = values - self._expected(scaled, modes, no_cell, no_cell, History())
-        normal = Normal.of(errors, self.ranges, self.sample)
+        normal = Normal.of(errors, (self.conditions or self).ranges, self.sample)
         # Running totals get no range or limit. Their fitted range is that of the increments, and
         # their error grows with the time that has passed.
         totals = self.totals.sensors

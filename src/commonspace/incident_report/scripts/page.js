@@ -20,6 +20,8 @@ async function start() {
   function choose(index) {
     chosen = index;
     lines.forEach((line, k) => line.setAttribute("aria-current", k === index));
+    byId("command").textContent = lines[index].dataset.command;
+    byId("fine").hidden = !lines[index].dataset.command;
     return drawCloseup(charts.closeups[index], lines[index].dataset.sentence);
   }
 

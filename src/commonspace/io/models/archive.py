@@ -10,18 +10,21 @@ The keys of that state are the format. Adding, removing or changing one after a 
 import json
 import os
 import zipfile
+from pathlib import Path
 from typing import Any
 
 import commonspace
 from commonspace.core.errors import InputError, StateError
 from commonspace.core.estimator import Estimator
 from commonspace.core.state import from_state, state_of
+from commonspace.detection.stream import Stream
 from commonspace.io.atomic import atomic
 from commonspace.io.models import old_detector, old_monitor
 from commonspace.io.models.encoding import decode, encode
 from commonspace.io.models.upgrades import upgrade
 
 VERSION = 4
+STREAM = "Stream"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -29,7 +32,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : estimator
+    model : estimator or Stream
         One of commonspace's, fitted or not. Of a `TargetOnly`, save its `estimator_`.
     path : str or path-like
         The file to write.
@@ -44,13 +47,45 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> from commonspace import SVDD, save
     >>> save(SVDD().fit([[0, 1], [1, 0], [1, 1]]), "pump.model")
     """
-    _check_savable(model)
+    if isinstance(model, Stream):
+        detector = model._detector
+        _check_savable(detector)
+        inner = {"estimator": type(detector).__name__, "state": state_of(detector)}
+        _write(STREAM, {"memory": model._memory(), "model": inner}, path)
+    else:
+        _check_savable(model)
+        _write(type(model).__name__, state_of(model), path)
+
+
+def save_state(stream: Stream, path: Path) -> None:
+    """Write the stream without its model, as `score --state` does."""
+    _write(STREAM, {"memory": stream._memory(), "model": None}, path)
+
+
+def load_state(path: Path, model: Any) -> Stream:
+    """Return the stream that `save_state` or `save` wrote, going on with this model."""
+    name, state = _read(path)
+    if name != STREAM:
+        raise InputError(f"{path} holds a {name}, and no state.")
+    return _resumed(path, model, state["memory"])
+
+
+def _resumed(path: str | os.PathLike[str], model: Any, memory: Any) -> Stream:
+    try:
+        return Stream._resumed(model, memory)
+    except InputError as error:
+        raise InputError(f"Cannot go on from the state {path}. {error}") from error
+    except (KeyError, TypeError, IndexError) as error:
+        raise InputError(f"The state {path} is damaged.") from error
+
+
+def _write(name: str, state: Any, path: str | os.PathLike[str]) -> None:
     arrays = bytearray()
     document = {
         "format": VERSION,
         "commonspace": commonspace.__version__,
-        "estimator": type(model).__name__,
-        "state": encode(state_of(model), arrays),
+        "estimator": name,
+        "state": encode(state, arrays),
     }
     text = json.dumps(document)
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -68,7 +103,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    estimator
+    estimator or Stream
         It gives the answers of the one that was saved. The exception is a `Monitor` of
         commonspace 0.3, which is fitted again on the training rows that it holds.
 
@@ -85,6 +120,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     SVDD(nu=0.2)
     """
     name, state = _read(path)
+    if name != STREAM:
+        return _estimator(path, name, state)
+    if not (inner := state["model"]):
+        raise InputError(f"{path} holds the state of `score --state`, and no model.")
+    return _resumed(path, _estimator(path, inner["estimator"], inner["state"]), state["memory"])
+
+
+def _estimator(path: str | os.PathLike[str], name: Any, state: Any) -> Any:
     kind = _public_estimator(name)
     if kind is None:
         raise InputError(f"{path} is not a commonspace model: there is no estimator {name!r}.")

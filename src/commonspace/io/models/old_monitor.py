@@ -12,6 +12,8 @@ import numpy as np
 from commonspace.core.state import from_state
 from commonspace.core.stored import Key, Labels, attributes_from
 from commonspace.core.views import Views
+from commonspace.detection.conditions.context import Context
+from commonspace.detection.conditions.model import Roles
 from commonspace.detection.layout import Layout
 from commonspace.detection.monitor import Monitor
 from commonspace.detection.sample import Sample
@@ -50,9 +52,11 @@ def restore(state: dict[str, Any]) -> Any:
     training = attributes.pop("training")
     vars(monitor).update(attributes)
     rows, restarts = training.sample.table[:, :-1], training.sample.table[:, -1]
-    sample = replace(training.sample, table=np.column_stack([rows, 1 - restarts]))
+    unknown = np.full(len(rows), np.nan)
+    context = Context(unknown, unknown, 1 - restarts)
+    sample = replace(training.sample, table=np.hstack([rows, context.as_columns()]))
     pace = Pace.fit(np.array([0, training.step]) if training.step else None)
     monitor.model_, monitor.faulty_rows_ = SeriesModel.fit(
-        training.layout, monitor.n_features_in_, sample, pace, in_order(sample), None
+        training.layout, monitor.n_features_in_, sample, pace, Roles.none(), in_order(sample), None
     )
     return monitor

@@ -191,6 +191,8 @@ def _from_format_3(document: Document, members: Members) -> tuple[Document, Memb
     document = copy.deepcopy(document)
     fitted = document["state"]["fields"]["fitted"]
     _add_scalings(document["estimator"], document["state"]["fields"])
+    if document["estimator"] == "Monitor":
+        document["state"]["fields"]["parameters"]["fields"] |= {"inputs": None, "angles": None}
     if fitted and document["estimator"] == "Detector":
         model = fitted["fields"]["model"]["fields"]
         if "evidence" not in model:  # That of an earlier format has none, and needs none.

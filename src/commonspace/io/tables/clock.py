@@ -48,7 +48,7 @@ class Clock:
             times = _steady((times - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
         return positions[np.argsort(times, kind="stable")]
 
-    @property
+    @cached_property
     def instants(self) -> pd.DatetimeIndex:
         """A time for every row. Durations count from 1970, and so do plain numbers, as seconds."""
         times = self.times.ffill().bfill()
@@ -70,17 +70,25 @@ class Clock:
             return index - pd.Timestamp(0).as_unit("us")
         return index.tz_localize("UTC") if self._has_zone else index
 
-    @property
+    @cached_property
     def _has_zone(self) -> bool:
         first = self.text.iloc[[self.times.notna().argmax()]]
         return self.times.dtype.kind == "M" and bool(utc_offsets(first).notna().all())
 
-    @property
+    @cached_property
     def utc_offsets(self) -> np.ndarray | None:
         """How many minutes each row's time, as typed, is ahead of UTC, if the file tells."""
         if not self._has_zone:
             return None
         return np.asarray(utc_offsets(self.text).ffill().bfill(), np.int16)
+
+    @property
+    def offset_changes(self) -> list[tuple[float, int]]:
+        """Each of the `utc_offsets`, after the time in seconds from which it holds."""
+        if (offsets := self.utc_offsets) is None:
+            return []
+        rows = self.order[np.diff(offsets[self.order], prepend=-(2**14)) != 0]
+        return [(self.instants[row].timestamp(), int(offsets[row])) for row in rows]
 
 
 def _steady(seconds: np.ndarray) -> np.ndarray:

@@ -56,6 +56,7 @@ class Options:
     time: str | None = None  # the name of the column of times, or two names as in "Date,Time"
     dates: str | None = None  # the order of day, month and year: "dmy", "mdy" or "ymd"
     long: str | None = None  # the columns of a long table, as "NAME,VALUE"
+    unit: str | None = None  # the column that tells a fleet's machines apart; never detected
 
 
 def _read(path: Path, options: Options) -> Sheet:

@@ -9,6 +9,7 @@ CLOCKS = {"time", "date", "datetime", "timestamp", "epoch", "ts"}
 _TIME_WORDS = CLOCKS | {"elapsed", "uptime", "runtime", "millis", "zeit", "datum", "utc", "unix"}
 _DURATION_WORDS = {"s", "ms", "sec", "secs", "seconds", "min", "mins", "minutes", "h", "hours", "t"}
 _IDENTIFIER_WORDS = {"id", "uuid", "serial"}
+_MACHINE_WORDS = {"unit", "engine", "machine", "asset", "device", "turbine"}
 _COUNTER_WORDS = {"index", "idx", "row", "sample", "no", "nr", "num", "number", "seq", "sequence"}
 _COUNTER_WORDS |= {"record", "rec", "recno", "rn", "scan", "frame", "line", "counter", "unnamed"}
 _COUNTER_WORDS |= {"step", "tick", "ticks", "entry"}
@@ -43,9 +44,19 @@ def names_identifier(name: str) -> bool:
     return bool(_IDENTIFIER_WORDS.intersection(words(name)[-1:]))
 
 
+def names_machine(name: str) -> bool:
+    """Whether the name is one such as `unit`, `Engine No` or `machine_name`."""
+    first, *others = words(name) or [""]
+    return first in _MACHINE_WORDS and {"no", "nr", "num", "number", "name", "id"} >= set(others)
+
+
 def mentions_time(name: str) -> bool:
     """Whether the name suggests a time. `t` does, but `T` is just as often a temperature."""
     return name == "t" or bool(_TIME_WORDS.intersection(words(name)))
+
+
+def mentions_direction(name: str) -> bool:
+    return bool({"direction", "dir", "heading", "azimuth", "yaw", "wd"}.intersection(words(name)))
 
 
 def mentions_duration(name: str) -> bool:

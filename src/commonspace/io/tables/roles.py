@@ -121,6 +121,22 @@ def _is_counter(name: str, values: np.ndarray) -> bool:
     return counts or starts_at_zero or has_hint
 
 
+def _numbers_machines(values: np.ndarray) -> bool:
+    """Whether whole numbers each come in one block, or take turns, unlike a machine's states."""
+    n_changes = np.count_nonzero(np.diff(values))
+    takes_turns = n_changes >= _NEARLY_ALL * len(values)
+    return _is_whole(values) and bool(takes_turns or n_changes < len(np.unique(values)))
+
+
+def looks_like_angle(name: str, values: np.ndarray) -> bool:
+    """Whether the values fit a circle in degrees, and are named so or leap across its seam."""
+    values = values[np.isfinite(values)]
+    if len(values) < 2 or values.min() < -180 or values.max() > 360 or np.ptp(values) > 360:
+        return False
+    steps = np.abs(np.diff(values))
+    return names.mentions_direction(name) or bool((steps > 330).sum() > ((steps > 90).sum() / 2))
+
+
 def why_carried(sheet: Sheet, name: str) -> str | None:
     """The reason why the column is no measurement, as words for a message, or None if it is one."""
     if name == sheet.label or names.names_label(name):
@@ -138,6 +154,8 @@ def why_carried(sheet: Sheet, name: str) -> str | None:
         values = values[np.isfinite(values)]
     if len(values) < 2:
         return None
+    if names.names_machine(name) and _numbers_machines(values):
+        return "an identifier"
     if _is_time(name, values):
         return TIME
     return "a counter" if _is_counter(name, values) else None

@@ -19,7 +19,7 @@ _CHUNK_BYTES = 2**26
 _OR_WINDOWS = "commonspace.windows-1252"
 codecs.register_error(
     _OR_WINDOWS,
-    lambda error: (error.object[error.start : error.end].decode("cp1252"), error.end),  # type: ignore[attr-defined]
+    lambda error: (error.object[error.start : error.end].decode("cp1252"), error.end),  # type: ignore[union-attr]
 )
 
 
