@@ -72,7 +72,8 @@ def _fleet(folder, n_units):
     if not (folder / "fleet.model").exists():
         _timed(folder, "fit", "fleet.csv", "--unit=unit", "-o", "fleet.model")
     seconds = _timed(folder, "score", "fleet.model", "fleet.csv", f"--state=units{n_units}")
-    return f"{seconds:.1f} s, with a state of {(folder / f'units{n_units}').stat().st_size / 1e6:.0f} MB"
+    megabytes = (folder / f"units{n_units}").stat().st_size / 1e6
+    return f"{seconds:.1f} s, with a state of {megabytes:.0f} MB"
 
 
 def waits():

@@ -63,7 +63,8 @@ def test_a_commands_model_is_a_whole_detector(tables):
     commonspace(FIT)
     loaded = load("pump.model")
     expected = Detector({"vibration": NAMES[:2], "heat": NAMES[2:]}).fit(normal[NAMES])
-    assert type(loaded) is Detector and vars(loaded).keys() == vars(expected).keys()
+    assert type(loaded) is Detector
+    assert vars(loaded).keys() == {*vars(expected), "file_options_"}
     assert loaded.get_params() == expected.get_params()
     assert loaded.p_values(today[NAMES]) == pytest.approx(expected.p_values(today[NAMES]))
 

@@ -160,6 +160,15 @@ def test_a_saved_stream_goes_on_as_if_it_had_not_stopped(kind, rng, tmp_path):
     assert told.count("raised") == len(model.incidents(X.iloc[2000:]))
 
 
+def test_a_stored_stream_goes_on_with_its_open_incident():
+    """It was saved ten rows into a gross fault of `heat`, which it had raised at row 40."""
+    stream = load(ROOT / "tests/stored/format4.stream")
+    assert stream.events().empty
+    stream.assess(pd.DataFrame(np.random.default_rng(1).normal(size=(100, 1)), columns=["heat"]))
+    [event] = stream.events().itertuples()
+    assert (event.event, event.start, event.end, event.sensor) == ("ended", 40, 49, "heat")
+
+
 def test_a_fine_stretch_raises_nothing_afterwards_but_other_faults_do(later, rng):
     later.to_csv("export.csv")
     commonspace("score pump.model export.csv --report page.html")

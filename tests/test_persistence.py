@@ -126,7 +126,8 @@ def test_a_monitor_of_format_3_is_fitted_again_on_its_training_rows(name, tmp_pa
     X = X[:12].assign(a1=X["a1"] + 500 * (np.arange(len(X)) > 7))
 
     monitor, fresh = load(path), Monitor(**stored["parameters"]).fit(normal)
-    assert monitor.get_params() == stored["parameters"] | {"standardize": True}
+    added = {"standardize": True, "inputs": None, "angles": None}
+    assert monitor.get_params() == stored["parameters"] | added
     assert vars(monitor).keys() == vars(fresh).keys()
     assert monitor.feature_names_in_.tolist() == stored_models.COLUMNS
     pd.testing.assert_frame_equal(monitor.assess(X), fresh.assess(X))

@@ -1,5 +1,7 @@
 """Judging rows as they come."""
 
+from __future__ import annotations
+
 from copy import copy
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, Self

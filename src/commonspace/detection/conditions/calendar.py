@@ -12,6 +12,7 @@ _DAY = 86_400
 _SHORTEST_SLOT = 300  # seconds
 _LEAST_PERIODS = {_DAY: 7, 7 * _DAY: 4}  # that the training must span
 _MOST_UNEXPLAINED = 0.25  # of the held-out variance
+_ODD = 3  # times the median day's root mean square error
 _BETTER = 0.8  # The week must leave at most this share of what the day leaves.
 
 
@@ -64,7 +65,17 @@ def fit_profiles(
                 best, limit, rest[sensor] = period, _BETTER * error, errors
         if best:
             profiles.append(Profile.fit(sensor, best, slot, seconds, y))
+            rest[sensor] = _with_odd_days_tamed(rest[sensor], seconds)
     return profiles, rest
+
+
+def _with_odd_days_tamed(errors: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """Scale down the errors of days such as holidays, or one would make every odd day normal."""
+    days = np.unique(seconds // _DAY, return_inverse=True)[1]
+    counts = np.bincount(days, ~np.isnan(errors))
+    sizes = np.sqrt(np.bincount(days, np.nan_to_num(errors) ** 2) / counts.clip(1))
+    limit = _ODD * np.median(sizes[counts > 0])
+    return errors * (limit / np.maximum(sizes, limit))[days] if limit else errors
 
 
 def _mean_square(values: np.ndarray) -> float:

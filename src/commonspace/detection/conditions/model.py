@@ -74,6 +74,10 @@ class Conditions:
         low[roles.angles], high[roles.angles] = np.fmin(low, 0)[roles.angles], 360
         return cls(replace(ranges, low=low, high=high), angles, inputs, profiles, offsets), rest
 
+    def with_offsets(self, rest: np.ndarray, context: Context) -> np.ndarray:
+        """Put the training units' offsets back, as gross faults go by the whole fleet's range."""
+        return rest + self.offsets.known[:, context.units.astype(int)] if self.offsets else rest
+
     def __call__(self, values: np.ndarray, context: Context, history: History) -> Adjusted:
         excess, is_unfamiliar = self.ranges.excess(values.T).T, np.zeros(values.shape, bool)
         rest = self.angles(values, context.elapsed, history).copy()

@@ -161,7 +161,7 @@ class SeriesModel(HasLayout, Caching):
         values = ranges.without_fill_values(values.T).T
         conditions, values = Conditions.fit(values, ranges, context, roles, pace.step)
         if conditions:
-            ranges = Ranges.fit(values.T, groups)
+            ranges = Ranges.fit(conditions.with_offsets(values, context).T, groups)
 
         signals, ages = Signals.fit(values, codes, layout), _ages(elapsed, History())
         scaled = signals.scaled(values, codes, History())[0]

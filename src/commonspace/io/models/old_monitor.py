@@ -59,4 +59,5 @@ def restore(state: dict[str, Any]) -> Any:
     monitor.model_, monitor.faulty_rows_ = SeriesModel.fit(
         training.layout, monitor.n_features_in_, sample, pace, Roles.none(), in_order(sample), None
     )
+    monitor._keep_lineage(monitor.model_)
     return monitor

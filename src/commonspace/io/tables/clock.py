@@ -22,6 +22,7 @@ from commonspace.io.tables.times import (
 )
 
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_MOST_SECONDS = 9e12  # More would overflow 64 bits of microseconds.
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ def _from_numbers(sheet: Sheet, name: str, is_chosen: bool) -> pd.Series | None:
     known = values[np.isfinite(values)]
     if len(known) and (unit := roles.epoch_unit(known.to_numpy())):
         return pd.to_datetime(known, unit=unit)
+    if known.abs().max() > _MOST_SECONDS:
+        return None
     is_sorted = known.is_monotonic_increasing or known.is_monotonic_decreasing
     # Numbers that fall may as well be a countdown, but not if they are named as a time.
     return known if is_chosen or (is_sorted and names.mentions_time(name)) else None

@@ -61,7 +61,7 @@ class _Trial:
     separator: Separator
     width: int
     numeric: float  # the share of the cells that are numbers
-    has_times: bool  # whether some are whole dates, which may hold spaces
+    has_times: bool  # whether most rows have a whole date, which may hold spaces
 
 
 def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
@@ -71,7 +71,8 @@ def _try(separator: Separator, lines: Sequence[bytes]) -> _Trial | None:
     if width < 2 or 2 * count < len(rows):
         return None
     cells = [cell.strip() for row in rows[-20:] if len(row) == width for cell in row[:50]]
-    has_times = any(" " in cell and re.fullmatch(DATE_AND_TIME, cell) for cell in cells)
+    n_times = sum(" " in cell and bool(re.fullmatch(DATE_AND_TIME, cell)) for cell in cells)
+    has_times = 2 * n_times * min(width, 50) > len(cells)
     return _Trial(separator, width, sum(map(is_number, cells)) / max(1, len(cells)), has_times)
 
 
