@@ -83,6 +83,8 @@ def test_any_cutting_gives_the_whole_even_if_runs_die(later, rng, monkeypatch, m
             assert CliRunner().invoke(app, CRON.removeprefix("commonspace ")).exit_code == 1
         follow(f"{CRON} -o scores.csv")
         scores.append(pd.read_csv("scores.csv"))
+    follow(f"{CRON} -o scores.csv")
+    assert pd.read_csv("scores.csv").equals(scores[-1])
     whole = pd.read_csv("whole_scores.csv")
     np.testing.assert_allclose(pd.concat(scores)["score"], whole["score"], atol=1e-4)
     assert raised() == raised("whole.jsonl") != []
@@ -157,7 +159,9 @@ def test_a_saved_stream_goes_on_as_if_it_had_not_stopped(kind, rng, tmp_path):
         save(stream, tmp_path / "stream")
         stream = load(tmp_path / "stream")
     assert told[0] == "raised" and told[-1] == "ended" and len(told) > 2
-    assert told.count("raised") == len(model.incidents(X.iloc[2000:]))
+    whole, columns = model.incidents(X.iloc[2000:]), ["start", "end", "raised", "sensor", "kind"]
+    assert told.count("raised") == len(whole)
+    assert stream.incidents()[columns].to_numpy().tolist() == whole[columns].to_numpy().tolist()
 
 
 def test_a_stored_stream_goes_on_with_its_open_incident():

@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,19 @@ class Outputs:
     def by_kind(self) -> dict[str, Path | None]:
         return {kind: path for kind, path in vars(self).items() if kind != "as_json"}
 
-    def scores_writer(self) -> AbstractContextManager[Write | None]:
-        return table_writer(self.scores) if self.scores else nullcontext()
+    @contextmanager
+    def scores_writer(self) -> Iterator[Write | None]:
+        """The file is begun with the first rows, so a run that has none leaves it as it was."""
+        if (path := self.scores) is None:
+            yield None
+            return
+        with ExitStack() as stack:
+            writer = cache(lambda: stack.enter_context(table_writer(path)))
+            yield lambda table: writer()(table)
+
+    def without_files(self) -> Outputs:
+        files = (kind for kind, path in self.by_kind().items() if path != STANDARD)
+        return replace(self, **dict.fromkeys(files))  # type: ignore[arg-type]
 
     def tell(self, model: Any, lines: Iterable[str], facts: dict[str, Any]) -> None:
         paths = [path for path in self.by_kind().values() if path]
@@ -87,6 +99,8 @@ def score(path: Path, given: Input, rate: float | None, outputs: Outputs) -> int
         else:
             step = others.enter_context(showing_steps())
             review, faults = _review_files(model, given, outputs.scores, write, step)
+        if not review.summary.counts.rows:  # A repeated command must not empty the last results.
+            outputs = outputs.without_files()
         if outputs.report:
             _write_report(review, outputs.report, others)
         if outputs.incidents:

@@ -129,13 +129,18 @@ class Stream:
     def review(self) -> Review:
         """The review of all the rows so far. It has no line for each row, since none is kept.
 
+        After `load`, it has the earlier incidents, but counts rows, gaps and extremes anew.
+
         Returns
         -------
         Review
         """
+        return self._review(only_current=False)
+
+    def _review(self, only_current: bool) -> Review:
         feeds = self._feeds_with_rows() or [Feed(self._detector)]
         cuts = list(accumulate((feed.watch.n_rows for feed in feeds), initial=0))
-        parts = [feed.watch.summary(feed.source) for feed in feeds]
+        parts = [feed.watch.summary(feed.source, only_current=only_current) for feed in feeds]
         labels: dict[int, Any] = {}
         for feed, part, first in zip(feeds, parts, cuts[:-1], strict=True):
             labels |= {first + position: feed.labels.of(position) for position in part.positions()}

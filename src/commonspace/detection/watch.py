@@ -143,10 +143,15 @@ class Watch:
                 "it explains were checked only for gross faults there."
             )
 
-    def summary(self, name: str | None, notes: Sequence[str] = ()) -> Summary:
-        """Of the rows so far. `name` and `notes` are as in `Source`."""
+    def summary(
+        self, name: str | None, notes: Sequence[str] = (), *, only_current: bool = False
+    ) -> Summary:
+        """Of the rows so far. `name` and `notes` are as in `Source`.
+
+        `only_current` leaves out the incidents that had ended before the `first_row`.
+        """
         incidents = self.incidents()
-        if self.first_row:
+        if only_current:
             is_told_of = (incidents["end"] >= self.first_row) | (
                 incidents["raised"] >= self.first_row
             )

@@ -57,7 +57,7 @@ class Live:
 
     def review(self) -> tuple[Review, list[np.ndarray]]:
         """The review of these rows and, if there are labels, which rows they mark as faulty."""
-        review, notes = self.stream.review(), list(self._notes)
+        review, notes = self.stream._review(only_current=True), list(self._notes)
         if self.n_skipped:
             notes.append(
                 f"Skipped {self.n_skipped:,} row(s) that are no later than those scored before."
