@@ -8,7 +8,7 @@ import pytest
 
 import machines
 from commonspace import Detector, Monitor
-from commonspace.detection import stream
+from commonspace.detection import row_labels
 from machines import REAL, noise, pump, real_series, timed
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -339,7 +339,7 @@ def test_one_absurd_reading_hides_no_later_fault_of_its_sensor(change):
 
 
 def test_a_streams_incidents_keep_their_labels_long_after_their_rows(monkeypatch):
-    monkeypatch.setattr(stream, "REACH", 100)
+    monkeypatch.setattr(row_labels, "REACH", 100)
     monitor, _, later = fitted_on(pump, 0)
     X, live = (
         changed(changed(later, "heat", 20, 30, by=50), "flow", 300, None, by=50),

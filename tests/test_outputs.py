@@ -370,7 +370,7 @@ def test_two_updates_at_once_both_count(rows, monkeypatch, second):
 
     def update(name):
         given = Input([Path("today.csv")], Options(), None)
-        fitting.update(Path(name), given, Path(name), keep_faults=False)
+        fitting.update(Path(name), given, Path(name), keep_faults=False, stretch=None)
 
     monkeypatch.setattr(fitting, "save", save_late)
     with ThreadPoolExecutor(2) as pool:

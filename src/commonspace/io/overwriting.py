@@ -29,16 +29,17 @@ _INCIDENTS_OF_0_3 = ["start", "end", "rows", "p_value", "view", "sensor", "readi
 _INCIDENTS_OF_0_3 += ["kind"]
 _INCIDENTS = [*_INCIDENTS_OF_0_3, "raised", "severity", "others", "episodes", "ongoing"]
 _INCIDENTS += ["recording"]
-_MODEL_START = re.compile(rb'\{"format": \d+, "commonspace": "[^"]*", "estimator": "(\w+)"')
+_MODEL_START = re.compile(rb'\{"format": \d+, "commonspace": ("[^"]*", "estimator": "Stream")?')
 _REPORT_MARK = b'<meta name="generator" content="commonspace">'
 
 
-def _archived_kind(path: Path) -> bytes | None:
-    """The name of the class that `save` has written there."""
+def _archived_kind(path: Path) -> str | None:
+    """Whether `save` has written a "model" there, or the "state" of a stream."""
     try:
         with zipfile.ZipFile(path) as archive, archive.open("model.json") as document:
-            start = _MODEL_START.match(document.read(200))
-            return start[1] if start else None
+            if start := _MODEL_START.match(document.read(200)):
+                return "state" if start[1] else "model"
+            return None
     except Exception:  # An archive may be damaged, encrypted, or compressed in an unknown way.
         return None
 
@@ -72,8 +73,8 @@ def _holds_incidents(path: Path) -> bool:
 
 
 _HOLDS: dict[str, Callable[[Path], bool]] = {
-    "model": lambda path: _archived_kind(path) not in (None, b"Stream"),
-    "state": lambda path: _archived_kind(path) == b"Stream",
+    "model": lambda path: _archived_kind(path) == "model",
+    "state": lambda path: _archived_kind(path) == "state",
     "events": _holds_events,
     "report": _holds_report,
     "scores": _holds_scores,
