@@ -39,7 +39,7 @@ class Teller:
         """Return what is new in a `Summary`'s incidents. `is_over` says that no rows follow."""
         events = []
         for incident in incidents.itertuples():
-            key = f"{incident.raised}:{incident.founder}"
+            key = _key(incident.raised, incident.founder)
             departure = abs(incident.reading - incident.expected)
             departure = 0.0 if math.isnan(departure) else departure
             earlier, ended_at = self.told.get(key, (None, -1))
@@ -73,15 +73,19 @@ class Teller:
 
     def may_have_news(self, incident: Incident) -> bool:
         """Whether it has not been said to end, or has shown something since."""
-        ended_at = self.told.get(_key(incident), (0, -1))[1]
+        ended_at = self.told.get(_key_of(incident), (0, -1))[1]
         return ended_at < 0 or any(episode.end > ended_at for episode in incident.episodes)
 
     def only_of(self, incidents: list[Incident]) -> Teller:
-        return Teller({key: self.told[key] for key in map(_key, incidents) if key in self.told})
+        return Teller({key: self.told[key] for key in map(_key_of, incidents) if key in self.told})
 
 
-def _key(incident: Incident) -> str:
-    return f"{incident.raised}:{incident.episodes[0].track}"
+def _key(raised: int, founder: int) -> str:
+    return f"{raised}:{founder}"
+
+
+def _key_of(incident: Incident) -> str:
+    return _key(incident.raised, incident.episodes[0].track)
 
 
 def event_table(events: list[dict[str, Any]]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """What a stream's rows are called, in a memory that does not grow with their number."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Self
 
 import pandas as pd
@@ -26,8 +26,7 @@ class RowLabels:
         if len(self._pieces) > _MOST_PIECES:
             self._joined()
         if self._stop - self._first > 2 * REACH + 2:
-            positions = list(named())
-            self._older = dict(zip(positions, self.at(positions), strict=True))
+            self._older = {position: self.of(position) for position in named()}
             self._pieces, self._first = [self._joined()[-REACH - 1 :]], self._stop - REACH - 1
 
     def _joined(self) -> pd.Index:
@@ -38,9 +37,6 @@ class RowLabels:
     def of(self, position: int) -> Any:
         is_recent = position >= self._first
         return self._joined()[position - self._first] if is_recent else self._older[position]
-
-    def at(self, positions: list[int]) -> Iterator[Any]:
-        return map(self.of, positions)
 
     def to_plain(self) -> dict[str, Any]:
         return {

@@ -12,6 +12,7 @@ from commonspace.io.tables.long_form import find_long_form
 from commonspace.io.tables.names import key, names_identifier, names_machine
 from commonspace.io.tables.numbers import cleaned
 from commonspace.io.tables.sheet import TEXT, Sheet
+from commonspace.recordings.frames import as_category
 from commonspace.recordings.recording import Recording
 
 _LEAST_ROWS = 5  # of a unit, on average, before a column is suggested
@@ -31,9 +32,7 @@ def _units(cells: pd.Series, known: Sequence[str] = ()) -> tuple[np.ndarray, lis
     """Each row's number among the names, or -1. Letter case does not count, nor does a `.0`."""
     codes, values = pd.factorize(cells)
     names = cleaned(pd.Series(values).astype(TEXT)).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    spellings = {key(name): name for name in known}
-    names = names.map(lambda name: spellings.setdefault(key(name), name), na_action="ignore")
-    merged, distinct = pd.factorize(names)
+    merged, distinct = pd.factorize(as_category(names, known))
     return np.append(merged, -1)[codes], list(distinct)
 
 

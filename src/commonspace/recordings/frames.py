@@ -12,7 +12,7 @@ from commonspace.io.tables.numbers import cleaned
 from commonspace.io.tables.selection import Selection
 
 
-def _category(cells: pd.Series, known: Sequence[str]) -> pd.Categorical:
+def as_category(cells: pd.Series, known: Sequence[str]) -> pd.Categorical:
     """Text in any letter case is one category, spelled as the model knows it or as first seen."""
     text = cleaned(cells)
     spellings = {key(value): value for value in known}
@@ -25,7 +25,7 @@ def _columns(
 ) -> Iterator[np.ndarray | pd.Categorical]:
     for name in selection.columns[view]:
         if name in categories:
-            yield _category(selection.sheets[view].column(name), categories[name])
+            yield as_category(selection.sheets[view].column(name), categories[name])
         else:
             yield selection.values(view, name)
 
