@@ -16,6 +16,7 @@ SUITES = (
     "commands",
     "detection",
     "live",
+    "signals",
     "ablation",
     "defaults",
     "estimators",

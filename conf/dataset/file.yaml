@@ -9,3 +9,8 @@ time: null # The column of times, if it is not found rightly.
 in_time_order: ${oc.select:protocol.in_time_order,false} # Sorts the rows, and takes empty cells.
 encoding: null # A text file's, if not UTF-8, UTF-16 or Windows-1252.
 sheet: null # A workbook's, by name or number.
+group: null # A column whose equal values stay on one side of every split.
+cycle: null # The column that tells runs apart; see docs/cycles.md.
+cycle_per_file: false # true makes each file in the folder `path` one run.
+rate: null # The samples a second of waveforms that do not say; see docs/waveforms.md.
+frame: null # The length of their frames in seconds.

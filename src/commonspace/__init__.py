@@ -14,11 +14,19 @@ if TYPE_CHECKING:
     from commonspace.discriminant.mvda import MvDA as MvDA
     from commonspace.io.models.archive import load as load
     from commonspace.io.models.archive import save as save
+    from commonspace.io.signals.cycle_files import read_cycles as read_cycles
+    from commonspace.io.signals.waveform_files import read_frames as read_frames
     from commonspace.oneclass.mssvdd import MSSVDD as MSSVDD
     from commonspace.oneclass.mssvdd import SSVDD as SSVDD
     from commonspace.oneclass.svdd import SVDD as SVDD
     from commonspace.oneclass.target import TargetOnly as TargetOnly
     from commonspace.recordings.reading import read_recordings as read_recordings
+    from commonspace.signals.cutting import cut_cycles as cut_cycles
+    from commonspace.signals.cutting import cut_frames as cut_frames
+    from commonspace.signals.cycle_review import CycleReview as CycleReview
+    from commonspace.signals.cycles import Cycles as Cycles
+    from commonspace.signals.reviewing import review as review
+    from commonspace.signals.spectra import Spectra as Spectra
 
 __version__ = "0.3.0"
 
@@ -32,6 +40,14 @@ _MODULES = {
     "Review": "detection.review",
     "Stream": "detection.stream",
     "read_recordings": "recordings.reading",
+    "Cycles": "signals.cycles",
+    "Spectra": "signals.spectra",
+    "CycleReview": "signals.cycle_review",
+    "cut_cycles": "signals.cutting",
+    "cut_frames": "signals.cutting",
+    "read_cycles": "io.signals.cycle_files",
+    "read_frames": "io.signals.waveform_files",
+    "review": "signals.reviewing",
     "load": "io.models.archive",
     "save": "io.models.archive",
     "MSSVDD": "oneclass.mssvdd",

@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 
 INCIDENT_EXIT_CODE = 3  # 1 is for an error, and 2 for a mistake in the command line.
-_FILES = "text, Excel, Parquet, NumPy, MATLAB or other files, a folder, or - for standard input."
+_FILES = "text, Excel, Parquet, WAV, MATLAB or other files, a folder, or - for standard input."
 _TABLES = ".csv, .parquet, .jsonl, .xlsx, or - for standard output."
 _RATE = "The share of normal rows that may raise an alarm."
 
@@ -54,6 +54,15 @@ Long = Annotated[
 Unit = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column that tells machines apart.")
 ]
+Cycle = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column that tells runs apart, each a set of curves."),
+]
+CyclePerFile = Annotated[bool, typer.Option("--cycle-per-file", help="Each file is one run.")]
+Rate = Annotated[
+    float | None,
+    typer.Option(metavar="HZ", help="The files are waveforms, with this many samples a second."),
+]
 ViewFiles = Annotated[
     list[str] | None, typer.Option("--view", metavar="NAME=FILE", help="A view's own file.")
 ]
@@ -76,6 +85,12 @@ class Method(StrEnum):
     auto = "auto"
     monitor = "monitor"
     detector = "detector"
+
+
+class Example(StrEnum):
+    pump = "pump"
+    fan = "fan"
+    screws = "screws"
 
 
 @contextmanager
@@ -144,18 +159,34 @@ def fit(
     dates: Dates = None,
     long: Long = None,
     unit: Unit = None,
+    cycle: Cycle = None,
+    cycle_per_file: CyclePerFile = False,
+    rate: Rate = None,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A channel of runs or waveforms. By default all."),
+    ] = None,
+    frame: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="The length of a waveform's frames. By default chosen."
+        ),
+    ] = None,
 ) -> None:
     """Learn what is normal, from one recording or several."""
     from commonspace.cli import fitting
     from commonspace.cli.arguments import Input, parse_views, paths_of
     from commonspace.io.tables.formats import Options
+    from commonspace.recordings.signal_files import Cutting
 
     with _one_line_errors():
         # Beside files, `--view` names columns.
         views = parse_views(view or []) if files else {}
         paths = paths_of(files, None if files else view)
+        options = Options(encoding, sheet, time, dates, long, unit)
+        cutting = Cutting(cycle, cycle_per_file, rate, frame, channel or ())
         fitting.fit(
-            Input(paths, Options(encoding, sheet, time, dates, long, unit), labels),
+            Input(paths, options, labels, cutting),
             method,
             false_alarm_rate,
             output,
@@ -192,6 +223,9 @@ def update(
     dates: Dates = None,
     long: Long = None,
     unit: Unit = None,
+    cycle: Cycle = None,
+    cycle_per_file: CyclePerFile = False,
+    rate: Rate = None,
 ) -> None:
     """Add normal recordings to a model, or a stretch that was fine after all."""
     if (start or end or of) and not (start and end):
@@ -199,12 +233,12 @@ def update(
     from commonspace.cli import fitting
     from commonspace.cli.arguments import Input, paths_of
     from commonspace.io.tables.formats import Options
+    from commonspace.recordings.signal_files import Cutting
     from commonspace.recordings.stretch import Stretch
 
     with _one_line_errors():
-        given = Input(
-            paths_of(files, view), Options(encoding, sheet, time, dates, long, unit), labels
-        )
+        options = Options(encoding, sheet, time, dates, long, unit)
+        given = Input(paths_of(files, view), options, labels, Cutting(cycle, cycle_per_file, rate))
         stretch = Stretch(start, end, of) if start and end else None
         fitting.update(model, given, output, keep_faults, stretch)
 
@@ -246,20 +280,36 @@ def score(
     dates: Dates = None,
     long: Long = None,
     unit: Unit = None,
+    cycle: Cycle = None,
+    cycle_per_file: CyclePerFile = False,
+    rate: Rate = None,
 ) -> None:
     """Find the incidents in new rows, and the sensor to blame for each."""
     from commonspace.cli import scoring
     from commonspace.cli.arguments import Input, paths_of
     from commonspace.io.tables.formats import Options
+    from commonspace.recordings.signal_files import Cutting
 
     with _one_line_errors():
-        given = Input(
-            paths_of(files, view), Options(encoding, sheet, time, dates, long, unit), labels
-        )
+        options = Options(encoding, sheet, time, dates, long, unit)
+        given = Input(paths_of(files, view), options, labels, Cutting(cycle, cycle_per_file, rate))
         outputs = scoring.Outputs(output, incidents, report, events, state, json)
         n_incidents = scoring.score(model, given, false_alarm_rate, outputs)
     if fail_on_incident and n_incidents:
         raise typer.Exit(INCIDENT_EXIT_CODE)
+
+
+@app.command()
+def example(
+    name: Annotated[
+        Example, typer.Argument(help="Made-up readings, made-up sound, or real runs to download.")
+    ],
+) -> None:
+    """Write the files of one of the manual's examples into this folder."""
+    from commonspace.examples import write_example
+
+    with _one_line_errors():
+        print("Wrote", " and ".join(write_example(name)))
 
 
 @app.command()

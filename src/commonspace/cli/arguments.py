@@ -5,12 +5,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from commonspace.core.errors import InputError
 from commonspace.detection.stream import Stream
 from commonspace.io.models.archive import load
 from commonspace.io.tables.formats import Options
 from commonspace.recordings.files import Paths, all_paths, is_piped
 from commonspace.recordings.reading import Recordings, read_recordings
+from commonspace.recordings.signal_files import Cutting
+from commonspace.signals.transformer import transformer_of
 
 
 def parse_views(options: Sequence[str]) -> dict[str, str]:
@@ -40,6 +44,7 @@ class Input:
     paths: Paths
     options: Options
     labels: str | None
+    cutting: Cutting
 
     @property
     def files(self) -> list[Path]:
@@ -53,10 +58,17 @@ class Input:
         return read_recordings(self.paths, labels=self.labels, **asdict(self.options), **more)
 
 
-def load_fitted(path: Path) -> Any:
+def load_fitted(path: Path, given: Input) -> Any:
     model = load(path)
     if isinstance(model, Stream):
         raise InputError(f"{path} holds a Stream. Give its model here, and this file as --state.")
     if not model.__sklearn_is_fitted__():
         raise InputError(f"{path} holds a {type(model).__name__} that was never fitted.")
+    if transformer_of(model) is model:
+        raise InputError(f"{path} holds only a {type(model).__name__}. Save the whole Pipeline.")
+    if transformer_of(model) is None:
+        if isinstance(model, Pipeline):
+            raise InputError(f"The Pipeline in {path} does not start with Cycles or Spectra.")
+        if given.cutting.applies_to(given.files):
+            raise InputError(f"{path} was fitted on single rows, and not on cycles or waveforms.")
     return model

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from commonspace.cli import signals
 from commonspace.cli.arguments import Input, load_fitted
 from commonspace.cli.steps import showing_steps
 from commonspace.core.errors import InputError
@@ -21,6 +22,7 @@ from commonspace.io.tables.sheet import listed
 from commonspace.recordings.findings import findings
 from commonspace.recordings.reading import Recordings
 from commonspace.recordings.stretch import Stretch
+from commonspace.signals.reviewing import can_review
 
 
 def _learn(learn: Callable[[Any], Any], recordings: Recordings) -> None:
@@ -56,6 +58,16 @@ def fit(
 ) -> None:
     """`reading` has further arguments of `read_recordings`."""
     check_outputs({"model": output}, given.files)
+    if given.cutting.applies_to(given.files):
+        if inputs or angles or reading["views"]:
+            raise InputError(
+                "--view, --input and --angle are not for cycles or waveforms, where each channel "
+                "is a view. Choose those with --channel or --ignore."
+            )
+        signals.fit(given, method, rate, output, reading["ignore"], reading["keep_faults"])
+        return
+    if given.cutting.channels:
+        raise InputError("--channel is for cycles and waveforms. For sensors, use --view.")
     if method == "detector" and (inputs or angles or given.options.unit):
         raise InputError("--input, --angle and --unit need a monitor, and not --method detector.")
     with showing_steps() as step:
@@ -103,25 +115,45 @@ def update(
     check_outputs({"model": output}, given.files)
     # The turn lasts from loading to saving, or one of two updates at once would be lost.
     with taking_turns(output), showing_steps() as step:
-        if not isinstance(detector := load_fitted(model), Detector):
-            kind = type(detector).__name__
+        fitted = load_fitted(model, given)
+        if can_review(fitted):
+            if stretch:
+                raise InputError(
+                    "--from and --to are not for cycles or waveforms. Give whole files."
+                )
+            lines = signals.update(fitted, given, keep_faults)
+        elif not isinstance(fitted, Detector):
+            kind = type(fitted).__name__
             raise InputError(f"{model} holds a {kind}, and no Detector or Monitor.")
-        if not isinstance(detector.model_, HasLayout):
+        elif not isinstance(fitted.model_, HasLayout):
             raise InputError(f"{model}: {Detector.NEEDS_NEW_FIT}")
-        n_earlier = detector.model_.sample.n_seen
-        step("Reading")
-        recordings = given.read(model=detector, keep_faults=keep_faults or stretch is not None)
-        recordings = recordings.within(stretch) if stretch else recordings
-        training = recordings.training()
-        step(f"Adding {len(training.table):,} rows")
-        if stretch and isinstance(detector, Monitor):
-            _learn(detector.accept, recordings)
         else:
-            _learn(detector.partial_fit, recordings)
-        found = [] if stretch else list(findings(training, detector, n_earlier))
-        save(detector, output)
+            lines = _add_rows(fitted, given, keep_faults, stretch, step)
+        save(fitted, output)
+    print(*lines, f"Wrote {output}", sep="\n")
+
+
+def _add_rows(
+    detector: Detector,
+    given: Input,
+    keep_faults: bool,
+    stretch: Stretch | None,
+    step: Callable[[str], None],
+) -> list[str]:
+    """Update the detector, and return what to tell the person."""
+    n_earlier = detector.model_.sample.n_seen
+    step("Reading")
+    recordings = given.read(model=detector, keep_faults=keep_faults or stretch is not None)
+    recordings = recordings.within(stretch) if stretch else recordings
+    training = recordings.training()
+    step(f"Adding {len(training.table):,} rows")
+    if stretch and isinstance(detector, Monitor):
+        _learn(detector.accept, recordings)
+    else:
+        _learn(detector.partial_fit, recordings)
+    found = [] if stretch else list(findings(training, detector, n_earlier))
     added = (
         f"Added {len(training.table):,} rows of {training.source} to the {n_earlier:,} that the "
         f"{type(detector).__name__} had seen."
     )
-    print(*recordings.notes, *training.notes, added, *found, f"Wrote {output}", sep="\n")
+    return [*recordings.notes, *training.notes, added, *found]

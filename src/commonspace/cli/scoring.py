@@ -1,68 +1,28 @@
 """`commonspace score`."""
 
-import json
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from sklearn.pipeline import Pipeline
 
+from commonspace.cli import signals
 from commonspace.cli.arguments import Input, load_fitted
+from commonspace.cli.outputs import Outputs
 from commonspace.cli.steps import showing_steps
 from commonspace.cli.watching import resumed, watch
 from commonspace.core.errors import InputError
 from commonspace.detection.detector import Detector
 from commonspace.detection.review import Review
-from commonspace.incident_report import text
-from commonspace.io.atomic import atomic
-from commonspace.io.outputs import STANDARD, Write, check_rows, table_writer
+from commonspace.io.outputs import Write, check_rows
 from commonspace.io.overwriting import check_outputs
 from commonspace.recordings.piped import arrivals
 from commonspace.recordings.predictions import Predictions
 from commonspace.recordings.reader import Reader
 from commonspace.recordings.scores import outcomes, scores_table, with_rows_as_typed
-
-
-@dataclass(frozen=True)
-class Outputs:
-    scores: Path | None
-    incidents: Path | None
-    report: Path | None
-    events: Path | None
-    state: Path | None
-    as_json: bool
-
-    def by_kind(self) -> dict[str, Path | None]:
-        return {kind: path for kind, path in vars(self).items() if kind != "as_json"}
-
-    @contextmanager
-    def scores_writer(self) -> Iterator[Write | None]:
-        """The file is begun with the first rows, so a run that has none leaves it as it was."""
-        if (path := self.scores) is None:
-            yield None
-            return
-        with ExitStack() as stack:
-            writer = cache(lambda: stack.enter_context(table_writer(path)))
-            yield lambda table: writer()(table)
-
-    def without_files(self) -> Outputs:
-        files = (kind for kind, path in self.by_kind().items() if path != STANDARD)
-        return replace(self, **dict.fromkeys(files))  # type: ignore[arg-type]
-
-    def tell(self, model: Any, lines: Iterable[str], facts: dict[str, Any]) -> None:
-        paths = [path for path in self.by_kind().values() if path]
-        stream = sys.stderr if STANDARD in paths else sys.stdout
-        if self.as_json:
-            print(json.dumps({"model": type(model).__name__} | facts, indent=2), file=stream)
-            return
-        print(*lines, sep="\n", file=stream)
-        if written := [str(path) for path in paths if path != STANDARD]:
-            print("Wrote", " and ".join(written), file=stream)
+from commonspace.signals.reviewing import can_review
 
 
 def score(path: Path, given: Input, rate: float | None, outputs: Outputs) -> int:
@@ -75,17 +35,21 @@ def score(path: Path, given: Input, rate: float | None, outputs: Outputs) -> int
         raise InputError("A report needs all the rows. Make it without --state and --events.")
     if outputs.state and given.labels:
         raise InputError("--labels checks a whole recording. Use it without --state.")
-    if not isinstance(model := load_fitted(path), Detector):
-        if rate is not None or outputs.incidents or outputs.report or is_live:
-            raise InputError(
-                f"{path} holds a {type(model).__name__}, which only labels rows. "
-                "Incidents, events, reports and a false-alarm rate need a model from "
-                "commonspace fit."
-            )
+    model = load_fitted(path, given)
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if isinstance(model, Detector) or can_review(model):
+        if rate is not None:
+            last.false_alarm_rate = rate
+        last.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
+    elif rate is not None or outputs.incidents or outputs.report or is_live:
+        raise InputError(
+            f"{path} holds a {type(last).__name__}, which only labels rows. Incidents, events, "
+            "reports and a false-alarm rate need a model from commonspace fit."
+        )
+    if isinstance(model, Pipeline):
+        return signals.score(model, given, outputs)
+    if not isinstance(model, Detector):
         return _predict(model, given, outputs)
-    if rate is not None:
-        model.false_alarm_rate = rate
-    model.offset_  # noqa: B018 (It refuses a rate that the model cannot give.)
 
     # The scores are finished first, as the largest output. If they fail, no other file appears.
     # The state comes last, so that a run which fails can be repeated.
@@ -101,14 +65,8 @@ def score(path: Path, given: Input, rate: float | None, outputs: Outputs) -> int
             review, faults = _review_files(model, given, outputs.scores, write, step)
         if not review.summary.counts.rows:  # A repeated command must not empty the last results.
             outputs = outputs.without_files()
-        if outputs.report:
-            _write_report(review, outputs.report, others)
-        if outputs.incidents:
-            incidents = text.incidents_table(review)
-            names = pd.array([", ".join(map(str, row)) for row in incidents["others"]], "string")
-            others.enter_context(table_writer(outputs.incidents))(incidents.assign(others=names))
-    by_labels = outcomes(review, faults) if faults else []
-    outputs.tell(model, text.lines(review, by_labels), text.for_json(review, by_labels))
+        outputs.write_findings(review, others)
+    outputs.tell_of_review(model, review, outcomes(review, faults) if faults else [])
     return len(review.incidents)
 
 
@@ -131,16 +89,6 @@ def _review_files(
     if write:
         write(scores_table(review, recordings, model.views_))
     return with_rows_as_typed(review, recordings), faults
-
-
-def _write_report(review: Review, path: Path, writing: ExitStack) -> None:
-    from commonspace.incident_report.page import report_page
-
-    page = report_page(review).encode()
-    if path == STANDARD:
-        sys.stdout.buffer.write(page)
-    else:
-        writing.enter_context(atomic(path)).write_bytes(page)
 
 
 def _predict(model: Any, given: Input, outputs: Outputs) -> int:

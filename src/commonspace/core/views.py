@@ -21,6 +21,9 @@ ViewSpec = Sequence[int] | Mapping[Any, Any] | None
 LARGEST_VALUE = 1e60
 """Beyond this, the fourth powers that the solvers form could overflow."""
 
+VIEW_OF_COLUMN = "views"
+"""The key of a frame's `attrs` under which `Cycles` and `Spectra` name each column's view."""
+
 _MOST_STACKED_CELLS = 25_000_000  # Beyond this, sparse views are stacked as a sparse matrix.
 _PLAIN_NUMBERS = set(map(np.dtype, ("float64", "float32", "int64", "int32")))
 
@@ -266,8 +269,20 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False, empty_rows: bool
     return Blocks(arrays, present)
 
 
+def views_of_table(X: Any) -> ViewSpec:
+    """The views that a frame brings with it. Columns that were added later form one more view."""
+    known = getattr(X, "attrs", {}).get(VIEW_OF_COLUMN)
+    if not isinstance(known, Mapping) or not any(label in known for label in X.columns):
+        return None
+    views: dict[Hashable, list[int]] = {}
+    for position, label in enumerate(X.columns):
+        views.setdefault(known.get(label, "other"), []).append(position)
+    return views
+
+
 def split_training(X: Any, spec: ViewSpec, *, scattered_nan: bool = False) -> tuple[Views, Blocks]:
     """Find the views of a table and cut it into them. Each must be in some row."""
+    spec = views_of_table(X) if spec is None else spec
     views = Views.resolve(spec, X.shape[1], column_labels(X))
     blocks = split(X, views, scattered_nan=scattered_nan)
     if not (seen := blocks.present.any(axis=0)).all():

@@ -39,6 +39,9 @@ class Dataset:
     joined: tuple[int, ...] = ()  # the views' widths before they were concatenated
     names: tuple[str, ...] = ()  # of the columns, if the source has any
     times: pd.DatetimeIndex | None = None  # of the rows; a `Monitor` starts afresh after a gap
+    groups: np.ndarray | None = None  # Rows with the same number stay on one side of every split.
+    # The fitted `Cycles` or `Spectra` that made the rows. It is not saved with them.
+    transformer: Any = None
 
     @classmethod
     def of(
@@ -83,6 +86,8 @@ class Dataset:
         digest = hashlib.sha256(repr((self.X.shape, self.views, self.target)).encode())
         digest.update(np.ascontiguousarray(self.X).data)
         digest.update(repr((self.y.tolist(), self.parts.tolist())).encode())
+        if self.groups is not None:
+            digest.update(repr(self.groups.tolist()).encode())
         if self.times is None:
             return digest.hexdigest()
         steps = np.diff(self.times.as_unit("us").asi8)
@@ -107,7 +112,12 @@ class Dataset:
 
     def rows(self, index: np.ndarray) -> Self:
         times = None if self.times is None else self.times[index]
-        return replace(self, X=self.X[index], y=self.y[index], parts=self.parts[index], times=times)
+        groups = None if self.groups is None else self.groups[index]
+        rows = replace(self, X=self.X[index], y=self.y[index], parts=self.parts[index])
+        return replace(rows, times=times, groups=groups)
+
+    def with_groups(self, names: ArrayLike) -> Self:
+        return replace(self, groups=pd.factorize(np.asarray(names), use_na_sentinel=False)[0])
 
     def with_times(self, times: ArrayLike) -> Self:
         return replace(self, times=pd.DatetimeIndex(times))
@@ -142,6 +152,8 @@ class Dataset:
         path.parent.mkdir(parents=True, exist_ok=True)
         about = {"views": self.views, "name": self.name, "target": self.target, "names": self.names}
         arrays: dict[str, Any] = {"X": self.X, "y": self.y, "parts": self.parts}
+        if self.groups is not None:
+            arrays["groups"] = self.groups
         if self.times is not None:
             times = self.times
             if times.tz is not None:  # NumPy has no time zones, so the array is in UTC.
@@ -156,7 +168,9 @@ class Dataset:
             about = json.loads(file["about"].item())
             rows = file["X"], file["y"], about["views"], file["parts"]
             times = pd.DatetimeIndex(file["times"]) if "times" in file else None
+            groups = file.get("groups")
         if times is not None and "time_zone" in about:
             times = times.tz_localize("UTC").tz_convert(about["time_zone"])
         names = tuple(about.get("names", ()))
-        return cls(*rows, about["name"], tuple(about["target"]), names=names, times=times)
+        target = tuple(about["target"])
+        return cls(*rows, about["name"], target, names=names, times=times, groups=groups)

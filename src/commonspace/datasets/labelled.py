@@ -11,8 +11,12 @@ import pandas as pd
 
 from commonspace.core.errors import InputError
 from commonspace.datasets.dataset import Dataset, label_of
+from commonspace.datasets.signals import from_pieces
 from commonspace.io.images import read_folder
+from commonspace.io.signals.cycle_files import read_cycles
+from commonspace.io.signals.waveform_files import holds_sound, read_frames
 from commonspace.io.tables.formats import Options
+from commonspace.io.tables.groups import groups_of
 from commonspace.io.tables.labels import likely_slips
 from commonspace.io.tables.long_form import find_long_form
 from commonspace.io.tables.selection import Selection
@@ -28,15 +32,36 @@ def from_file(
     sheet: str | int | None = None,
     time: str | list[str] | None = None,
     in_time_order: bool = False,
+    group: str | None = None,
+    cycle: str | None = None,
+    cycle_per_file: bool = False,
+    rate: float | None = None,
+    frame: float | None = None,
 ) -> Dataset:
     """`views` maps names to columns of the file at `path` or, without one, to files.
 
+    Rows with the same value in the column `group` stay on one side of every split. The last four
+    arguments cut the files into runs or frames, as in `read_cycles` and `read_frames`.
     With `in_time_order` the rows are sorted by their times, and single cells may be empty.
     Whatever the person should know of how the files were read comes as warnings.
     """
     times = None if time is None else ",".join(_texts(time))
     options = Options(encoding, None if sheet is None else str(sheet), times)
-    selection = _select(path, views, [] if label is None else [str(label)], options)
+    named = [str(name) for name in (label, group) if name is not None]
+    if path and (cycle or cycle_per_file or rate or frame or holds_sound([Path(str(path))])):
+        if views or in_time_order:
+            raise InputError(
+                "Cycles and waveforms have a view for each channel, and are split by run or by "
+                "recording. Leave dataset.views unset, and choose another protocol than series."
+            )
+        given = Path(str(path))
+        reading: dict[str, Any] = {"time": times, "encoding": encoding, "sheet": options.sheet}
+        if cycle or cycle_per_file:
+            pieces = read_cycles(given, cycle, per_file=cycle_per_file, ignore=named, **reading)
+        else:
+            pieces = read_frames(given, rate=rate, frame=frame, **reading)
+        return from_pieces(pieces, given, label, group)
+    selection = _select(path, views, named, options)
     first = selection.files[0]
     if views is None and (form := find_long_form(first, options)):
         raise InputError(
@@ -64,6 +89,8 @@ def from_file(
     titles = [n if path else f"{view}/{n}" for view, own in selection.columns.items() for n in own]
     data = Dataset.of(arrays, labels)
     data = replace(data, name=unpacked_name(first.path).stem, names=tuple(titles))
+    if group is not None:
+        data = data.with_groups(groups_of(first.column(str(group)))[0])
     if in_time_order:
         if selection.clock and selection.clock.times.count():
             data = data.with_times(selection.clock.instants)

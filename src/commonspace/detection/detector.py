@@ -22,7 +22,7 @@ from commonspace.core.sklearn_private import Constraints, Interval, check_parame
 from commonspace.core.stored import Integers, Key
 from commonspace.core.tables import column_labels, with_columns
 from commonspace.core.threads import threads_for
-from commonspace.core.views import Views, ViewSpec
+from commonspace.core.views import Views, ViewSpec, views_of_table
 from commonspace.detection.calibration import rows_needed
 from commonspace.detection.history import History
 from commonspace.detection.incidents.evidence import Cause
@@ -60,7 +60,8 @@ class Detector(OutlierMixin, Estimator):
     ----------
     views : list of int, mapping or None, default=None
         The views' widths, or their names mapped to columns: names, positions, or patterns such as
-        `"Accel*"`. None is one view, or those that `read_recordings` found. Any cell may be NaN.
+        `"Accel*"`. None is one view, or those that `read_recordings`, `Cycles` or `Spectra`
+        found. Any cell may be NaN.
         In a DataFrame, a column of text or of dtype "category" is an operating mode, within which
         the readings are judged.
     false_alarm_rate : float in (0, 1), default=0.05
@@ -202,6 +203,7 @@ class Detector(OutlierMixin, Estimator):
             self.file_options_ = X.file_options
         X, recording = self._normal_rows(X, recording)
         X = training_table(self, X)
+        views = views_of_table(X) if views is None else views
         self.views_ = Views.resolve(views, X.shape[1], column_labels(X))
         if len(self.views_) > MOST_VIEWS:
             raise ValueError(f"There are {len(self.views_)} views; the limit is {MOST_VIEWS}.")

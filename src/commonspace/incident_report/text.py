@@ -47,13 +47,13 @@ def lines(review: Review, outcomes: Sequence[Outcome] = ()) -> Iterator[str]:
         yield _labels_sentence(_against_labels(outcomes))
     yield sentences.alarms(review)
     if n_incidents and summary.counts.alarms_by_view:
-        yield f"To blame: {_shares(summary.counts.alarms_by_view)}"
+        yield f"To blame: {shares(summary.counts.alarms_by_view)}"
     if n_incidents and summary.counts.alarms_by_sensor:
-        yield f"Sensors: {_shares(summary.counts.alarms_by_sensor)}"
+        yield f"Sensors: {shares(summary.counts.alarms_by_sensor)}"
     yield from sentences.missing_data(review, name_rows)
 
 
-def _shares(counts: Any) -> str:
+def shares(counts: Any) -> str:
     return listed([f"{name} {n / counts.total():.0%}" for name, n in counts.most_common()], 8)
 
 
@@ -90,7 +90,7 @@ def incidents_table(review: Review) -> pd.DataFrame:
     return incidents
 
 
-def _records(table: pd.DataFrame) -> Any:
+def records(table: pd.DataFrame) -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
@@ -107,10 +107,10 @@ def for_json(review: Review, outcomes: Sequence[Outcome] = ()) -> dict[str, Any]
         "false_alarm_rate": summary.false_alarm_rate,
         "alarms_by_view": {str(view): n for view, n in counts.alarms_by_view.most_common()},
         "alarms_by_sensor": {str(name): n for name, n in counts.alarms_by_sensor.most_common()},
-        "incidents": _records(incidents_table(review)),
-        "units": None if review.units is None else _records(review.units),
-        "extremes": _records(review.extremes),
-        "gaps": _records(review.gaps),
+        "incidents": records(incidents_table(review)),
+        "units": None if review.units is None else records(review.units),
+        "extremes": records(review.extremes),
+        "gaps": records(review.gaps),
         "gap_share": summary.gap_share,
         "missing_data": list(sentences.missing_data(review, name_rows)),
         "labels": _against_labels(outcomes) if outcomes else None,

@@ -25,6 +25,8 @@ from commonspace.io.outputs import (
 )
 
 _SCORES = ["score", "p_value", "alarm", "blame", "empty_cells", "sensor"]
+_CYCLE_SCORES = ["score", "p_value", "alarm", "channel", "finding", "start", "end", "reading"]
+_CYCLE_SCORES += ["expected"]
 _INCIDENTS_OF_0_3 = ["start", "end", "rows", "p_value", "view", "sensor", "reading", "expected"]
 _INCIDENTS_OF_0_3 += ["kind"]
 _INCIDENTS = [*_INCIDENTS_OF_0_3, "raised", "severity", "others", "episodes", "ongoing"]
@@ -60,7 +62,7 @@ def _holds_scores(path: Path) -> bool:
         return False
     if ends_with_predictions(names):
         return not has_unquoted_header(path)
-    return any(names[-len(last) :] == last for last in (_SCORES, [*_SCORES, "file"]))
+    return any(names[-len(last) :] == last for last in (_SCORES, [*_SCORES, "file"], _CYCLE_SCORES))
 
 
 def _holds_incidents(path: Path) -> bool:

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from commonspace.core.errors import InputError
 from commonspace.io.tables.formats import Options
+from commonspace.io.tables.groups import groups_of
 from commonspace.io.tables.long_form import find_long_form
 from commonspace.io.tables.names import key, names_identifier, names_machine
-from commonspace.io.tables.numbers import cleaned
-from commonspace.io.tables.sheet import TEXT, Sheet
-from commonspace.recordings.frames import as_category
+from commonspace.io.tables.sheet import Sheet
 from commonspace.recordings.recording import Recording
 
 _LEAST_ROWS = 5  # of a unit, on average, before a column is suggested
@@ -28,17 +26,9 @@ def check_wide(sheet: Sheet, column: str, options: Options) -> None:
         )
 
 
-def _units(cells: pd.Series, known: Sequence[str] = ()) -> tuple[np.ndarray, list[str]]:
-    """Each row's number among the names, or -1. Letter case does not count, nor does a `.0`."""
-    codes, values = pd.factorize(cells)
-    names = cleaned(pd.Series(values).astype(TEXT)).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    merged, distinct = pd.factorize(as_category(names, known))
-    return np.append(merged, -1)[codes], list(distinct)
-
-
 def grouped(sheet: Sheet, column: str) -> Sheet:
     """With each unit's rows together, so that its counters can be told from its sensors."""
-    order = np.argsort(_units(sheet.column(column))[0], kind="stable")
+    order = np.argsort(groups_of(sheet.column(column))[0], kind="stable")
     return replace(sheet, cells=sheet.cells.iloc[order])
 
 
@@ -47,7 +37,7 @@ def by_unit(recording: Recording, column: str, known: Sequence[str] = ()) -> Ite
     titles = {key(str(name)): name for name in recording.carried}
     if key(column) not in titles:
         raise InputError(f"{column!r} cannot both tell the units apart and be a sensor.")
-    codes, names = _units(recording.carried[title := titles[key(column)]], known)
+    codes, names = groups_of(recording.carried[title := titles[key(column)]], known)
     if (codes < 0).any():
         row = recording.row_numbers[codes.argmin()]
         raise InputError(f"{recording.source}, row {row}: the column {title!r} names no unit.")

@@ -7,17 +7,8 @@ import pandas as pd
 
 from commonspace.core.estimator import Estimator
 from commonspace.detection.detector import Detector
-from commonspace.io.tables.names import key
-from commonspace.io.tables.numbers import cleaned
+from commonspace.io.tables.groups import as_category
 from commonspace.io.tables.selection import Selection
-
-
-def as_category(cells: pd.Series, known: Sequence[str]) -> pd.Categorical:
-    """Text in any letter case is one category, spelled as the model knows it or as first seen."""
-    text = cleaned(cells)
-    spellings = {key(value): value for value in known}
-    respelled = {value: spellings.setdefault(key(value), value) for value in text.dropna().unique()}
-    return pd.Categorical(text.map(respelled))
 
 
 def _columns(

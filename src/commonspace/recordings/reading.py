@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.errors import InputError
 from commonspace.detection.sources import Source
+from commonspace.io.signals.columns import PathLike, as_list
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.times import DATE_ORDERS
 from commonspace.recordings.choosing import Choice, choose
@@ -21,8 +22,6 @@ from commonspace.recordings.reader import Reader
 from commonspace.recordings.recording import Recording
 from commonspace.recordings.stretch import Stretch
 from commonspace.recordings.training import Training
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -164,10 +163,6 @@ def _as_paths(paths: PathLike | Sequence[PathLike] | Mapping[str, PathLike]) -> 
     return [Path(path).expanduser() for path in paths]
 
 
-def _as_list(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
 def read_recordings(
     paths: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
     *,
@@ -248,9 +243,9 @@ def read_recordings(
     if model is not None:
         check_is_fitted(model)
         return _read_for(model, request)
-    ignored = _as_list(ignore)
+    ignored = as_list(ignore)
     if labels:
         ignored.append(labels.rpartition("=")[0] or labels)
-    wanted = {view: _as_list(columns) for view, columns in (views or {}).items()}
+    wanted = {view: as_list(columns) for view, columns in (views or {}).items()}
     found, choice = choose(request.paths, wanted, ignored, options, recordings)
     return Recordings(_compacted(found), choice, request)

@@ -8,14 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from commonspace.core.errors import InputError
 from commonspace.detection.conditions.context import UTC_OFFSETS
 from commonspace.detection.sources import UNIT
 from commonspace.io.tables.clock import Clock
-from commonspace.io.tables.faults import faulty_rows
-from commonspace.io.tables.names import key
+from commonspace.io.tables.faults import faulty_rows, labels_in
 from commonspace.io.tables.selection import Selection
-from commonspace.io.tables.sheet import listed
 
 MakeFrame = Callable[[Selection], pd.DataFrame]
 
@@ -98,14 +95,7 @@ class Recording:
 
     def labels(self, labels: str) -> tuple[pd.Series, str | None]:
         """The column that such an option names, and its `NORMAL`."""
-        columns = {key(str(name)): name for name in self.carried}
-        name, _, normal = (labels, "", "") if key(labels) in columns else labels.rpartition("=")
-        if key(name) not in columns:
-            raise InputError(
-                f"{self.source} has no column of labels {name or labels!r}. Beside the sensors, it "
-                f"has: {listed(list(map(repr, self.carried))) or 'nothing'}."
-            )
-        return self.carried[columns[key(name)]], normal or None
+        return labels_in(self.carried, labels, self.source)
 
 
 def joined_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import commonspace
 from commonspace.datasets.dataset import Dataset
@@ -31,7 +31,7 @@ class Selected:
 def _without_scaler(model: BaseEstimator) -> BaseEstimator:
     """Replace a pipeline by its last estimator, if that can standardise its input itself.
 
-    A model file holds a single estimator, so a pipeline cannot be saved.
+    A model file holds only our own estimators, and so no `StandardScaler`.
     """
     if not isinstance(model, Pipeline):
         return model
@@ -74,7 +74,8 @@ def select(result: Result, folder: Path) -> Selected | None:
     file = None
     if is_commonspace and (is_classifier(model) or data.target):
         _refit(model, data)
-        save(model, file := folder / MODEL_FILE)
+        whole = model if data.transformer is None else make_pipeline(data.transformer, model)
+        save(whole, file := folder / MODEL_FILE)
     cv_score = None if math.isnan(score) else score
     return Selected(
         study.config["method"]["_target_"], parameters, final is not model, cv_score, file

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from commonspace.core.caching import Caching
 from commonspace.core.stored import Key
@@ -25,10 +24,16 @@ from commonspace.detection.series.accepted import Accepted
 from commonspace.detection.series.channels import KINDS, Channel, heavy_tails, window_ends
 from commonspace.detection.series.expectation import Expectation
 from commonspace.detection.series.regression import Regression
+from commonspace.detection.series.row_scores import (
+    anomaly_scores,
+    held_out_sizes,
+    looks_faulty,
+    residual_sizes,
+)
 from commonspace.detection.series.signals import Signals
 from commonspace.detection.series.stays import Stays
 from commonspace.detection.series.totals import Totals
-from commonspace.detection.series.windows import SHORT, Distances, add_coincidences, add_windows
+from commonspace.detection.series.windows import Distances, add_coincidences, add_windows
 from commonspace.detection.silence import Silence
 from commonspace.detection.timing import Pace
 from commonspace.detection.verdict import Verdict
@@ -65,40 +70,6 @@ def in_order(sample: Sample) -> tuple[np.ndarray, Context]:
 def _ages(elapsed: np.ndarray, history: History) -> np.ndarray:
     """Return the number of rows between each row and the last restart of the history."""
     return history.run_lengths("ages", elapsed[None] > 0)[0]
-
-
-def _residual_sizes(distances: list[Distances]) -> np.ndarray:
-    """Return the mean log size (sensors, rows) of the residual's short windows.
-
-    Each distance is taken relative to its training median. A missing distance counts as the median,
-    so that empty cells and restarts do not change the alarm rate.
-    """
-    sizes = []
-    for measured in distances:
-        if measured.channel.kind == "residual" and measured.channel.length <= SHORT:
-            ratios = measured.values[:, measured.latest] / measured.channel.medians[:, None]
-            sizes.append(np.log1p(np.where(np.isnan(ratios) | (measured.latest < 0), 1, ratios)))
-    return np.asarray(np.mean(sizes, axis=0))
-
-
-def _anomaly_scores(sizes: np.ndarray) -> np.ndarray:
-    """Return each row's anomaly score: the power mean, of order 4, of its residual sizes.
-
-    The high power lets the largest residuals dominate. The factor puts the score on the scale that
-    `Tail` expects when it looks for faulty training rows.
-    """
-    return np.asarray(np.sqrt(np.sqrt(np.mean(np.square(sizes**2), axis=0))) * 20)
-
-
-def _looks_faulty(anomaly_scores: np.ndarray, tail: Tail) -> np.ndarray:
-    """Flag the training rows whose score is an outlier, or whose moving average is high.
-
-    The moving average is high if it is over halfway from the median to the outlier threshold.
-    """
-    halfway = (tail.outlier_threshold + np.median(anomaly_scores)) / 2
-    # Window scores lag behind a fault, so the average is taken mostly over the rows that follow.
-    means = uniform_filter1d(anomaly_scores, SHORT, origin=-SHORT // 2)
-    return np.asarray((means > halfway) | (anomaly_scores > tail.outlier_threshold))
 
 
 @dataclass(frozen=True)
@@ -184,8 +155,8 @@ class SeriesModel(HasLayout, Caching):
             if length == 1 or (4 * length <= len(ages) <= 4 * np.sum(ages >= length - 1))
         ]
         held_out = side_by_side(fit_channel, jobs)
-        anomaly_scores = _anomaly_scores(_residual_sizes(held_out))
-        tail = Tail.fit(anomaly_scores, Rules())
+        scores = anomaly_scores(held_out_sizes(held_out, residuals, ages))
+        tail = Tail.fit(scores, Rules())
         is_filled = (np.isnan(readings.T) > np.isnan(raw)).any(axis=1)
         model = cls(
             layout,
@@ -208,7 +179,7 @@ class SeriesModel(HasLayout, Caching):
             tail,
             Expectation.fit(scaled),
         )
-        return model, np.sort(sample.positions)[is_filled | _looks_faulty(anomaly_scores, tail)]
+        return model, np.sort(sample.positions)[is_filled | looks_faulty(scores, tail)]
 
     @property
     def least_p_value(self) -> float:
@@ -274,7 +245,7 @@ class SeriesModel(HasLayout, Caching):
         certain[:n_sensors][is_silent & ~is_gross] = 2
         is_blameless = np.isnan(table)
         is_blameless[:, self.roles.inputs] = True
-        verdict = self._verdict(_residual_sizes(distances), is_blameless)
+        verdict = self._verdict(residual_sizes(distances), is_blameless)
         strengths /= self.clearly
         # Gross and silent cells are surely faulty, so they take more blame than any cell that only
         # has evidence from its windows.
@@ -388,7 +359,7 @@ class SeriesModel(HasLayout, Caching):
         blame[is_empty] = np.nan
         worst = [np.fmax.reduce(blame[:, columns], axis=1) for columns in self.layout.members]
         return Verdict(
-            self.tail.log_p(_anomaly_scores(sizes)),
+            self.tail.log_p(anomaly_scores(sizes)),
             np.column_stack(worst) - _SUSPICIOUS,
             self.layout.in_columns_of_X(blame, self.n_columns),
         )

@@ -13,6 +13,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 import commonspace
 from commonspace.core.errors import InputError, StateError
 from commonspace.core.estimator import Estimator
@@ -24,7 +26,7 @@ from commonspace.io.models.encoding import decode, encode
 from commonspace.io.models.upgrades import upgrade
 
 VERSION = 4
-STREAM = "Stream"
+STREAM, PIPELINE = "Stream", "Pipeline"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -32,8 +34,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : estimator or Stream
-        One of commonspace's, fitted or not. Of a `TargetOnly`, save its `estimator_`.
+    model : estimator, Pipeline or Stream
+        One of commonspace's, fitted or not, or a `Pipeline` whose steps all are.
+        Of a `TargetOnly`, save its `estimator_`.
     path : str or path-like
         The file to write.
 
@@ -48,13 +51,18 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> save(SVDD().fit([[0, 1], [1, 0], [1, 1]]), "pump.model")
     """
     if isinstance(model, Stream):
-        detector = model._detector
-        _check_savable(detector)
-        inner = {"estimator": type(detector).__name__, "state": state_of(detector)}
-        _write(STREAM, {"memory": model._memory(), "model": inner}, path)
+        _write(STREAM, {"memory": model._memory(), "model": _inner(model._detector)}, path)
+    elif type(model) is Pipeline:
+        _write(PIPELINE, {"steps": [{"name": n} | _inner(step) for n, step in model.steps]}, path)
     else:
         _check_savable(model)
         _write(type(model).__name__, state_of(model), path)
+
+
+def _inner(model: Any) -> dict[str, Any]:
+    """An estimator that a stream or a pipeline holds."""
+    _check_savable(model)
+    return {"estimator": type(model).__name__, "state": state_of(model)}
 
 
 def save_state(stream: Stream, path: Path) -> None:
@@ -103,7 +111,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    estimator or Stream
+    estimator, Pipeline or Stream
         It gives the answers of the one that was saved. The exception is a `Monitor` of
         commonspace 0.3, which is fitted again on the training rows that it holds.
 
@@ -120,11 +128,21 @@ def load(path: str | os.PathLike[str]) -> Any:
     SVDD(nu=0.2)
     """
     name, state = _read(path)
+    if name == PIPELINE:
+        return _pipeline(path, state)
     if name != STREAM:
         return _estimator(path, name, state)
     if not (inner := state["model"]):
         raise InputError(f"{path} holds the state of `score --state`, and no model.")
     return _resumed(path, _estimator(path, inner["estimator"], inner["state"]), state["memory"])
+
+
+def _pipeline(path: str | os.PathLike[str], state: Any) -> Pipeline:
+    try:
+        steps = [(str(step["name"]), step["estimator"], step["state"]) for step in state["steps"]]
+    except (KeyError, TypeError, IndexError) as error:
+        raise InputError(f"{path} is damaged, or is not a commonspace model.") from error
+    return Pipeline([(name, _estimator(path, kind, inner)) for name, kind, inner in steps])
 
 
 def _estimator(path: str | os.PathLike[str], name: Any, state: Any) -> Any:

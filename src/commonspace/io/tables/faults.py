@@ -22,21 +22,39 @@ def _names_faults(name: str) -> bool:
     return bool(_FAULT_WORDS.intersection(words(name)))
 
 
+def labels_in(table: pd.DataFrame, option: str, source: str) -> tuple[pd.Series, str | None]:
+    """The column that an option `COLUMN` or `COLUMN=NORMAL` names, and its `NORMAL`."""
+    columns = {key(str(name)): name for name in table}
+    name, _, normal = (option, "", "") if key(option) in columns else option.rpartition("=")
+    if key(name) not in columns:
+        raise InputError(
+            f"{source} has no column of labels {name or option!r}. Beside the sensors, it "
+            f"has: {listed(list(map(repr, table))) or 'nothing'}."
+        )
+    return table[columns[key(name)]], normal or None
+
+
+def is_abnormal(cells: pd.Series, normal: str | None = None) -> np.ndarray:
+    """Like `faulty_rows`, for a part of a table, in which every row may be faulty."""
+    text = _normalised_labels(cells)
+    accepted = _NORMAL if normal is None else set(_normalised_labels(pd.Series([normal])))
+    return np.asarray((text.notna() & ~text.isin(accepted)).to_numpy(bool))
+
+
 def faulty_rows(cells: pd.Series, normal: str | None = None) -> np.ndarray:
     """A mask of the rows that have a label other than `normal`. An empty cell is no fault.
 
     By default, 0, "ok" and similar labels are normal. If no row has a normal label, that is an
     error, unless the column's name says that it marks faults.
     """
-    text = _normalised_labels(cells)
-    accepted = _NORMAL if normal is None else set(_normalised_labels(pd.Series([normal])))
-    values = set(text.dropna().unique())
-    if values and not values & accepted and not _names_faults(str(cells.name)):
+    is_faulty, text = is_abnormal(cells, normal), _normalised_labels(cells)
+    if 0 < is_faulty.sum() == text.count() and not _names_faults(str(cells.name)):
         raise InputError(
             f"No label in the column {cells.name!r} is known to mean normal. It has: "
-            f"{listed(sorted(values), 10)}. Name that label, as in --labels {cells.name}=LABEL."
+            f"{listed(sorted(text.dropna().unique()), 10)}. Name that label, as in "
+            f"--labels {cells.name}=LABEL."
         )
-    return np.asarray((text.notna() & ~text.isin(accepted)).to_numpy(bool))
+    return is_faulty
 
 
 def fault_column(carried: pd.DataFrame) -> str | None:

@@ -1,5 +1,7 @@
 """Reading a `Sheet` from a file, in the format that its extension names."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,18 +81,23 @@ def _read(path: Path, options: Options) -> Sheet:
     return _TEXT.get(inner, read_delimited)(path, options.encoding)
 
 
+def files_in(folder: Path) -> list[Path]:
+    """The files in a folder and its subfolders, except hidden ones."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"), key=parquet.in_counting_order)
+        if path.is_file()
+        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+    ]
+
+
 def tables_in(folder: Path) -> list[Path]:
     """The files in a folder and its subfolders, except hidden ones and those that hold no data.
 
     If all the files are Parquet parts, they form one table, and the folder itself is returned.
     """
     others = set(" ".join([*_NOT_READ.values(), _NOT_DATA]).split()) - set(_UNREADABLE_DATA.split())
-    found = [
-        path
-        for path in sorted(folder.rglob("*"), key=parquet.in_counting_order)
-        if path.is_file()
-        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
-    ]
+    found = files_in(folder)
     if found and all(path.suffix.lower() in (*parquet.SUFFIXES, "") for path in found):
         return [folder]
     tables = [
@@ -103,17 +110,24 @@ def tables_in(folder: Path) -> list[Path]:
     return tables
 
 
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """Each library raises different errors for a damaged file, and few of them name the file."""
+    try:
+        yield
+    except InputError, MemoryError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path} cannot be read: {' '.join(str(error).split())[:200]}") from error
+
+
 def read_sheet(path: str | Path, options: Options | None = None) -> Sheet:
     """Read a file or a folder of Parquet parts. An unknown extension means delimited text."""
     path = Path(path).expanduser()
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-    try:
+    with naming_damage(path):
         sheet = _read(path, options or Options())
-    except InputError, MemoryError:
-        raise
-    except Exception as error:  # Each library raises different errors for a damaged file.
-        raise InputError(f"{path} cannot be read: {' '.join(str(error).split())[:200]}") from error
     if sheet.cells.empty:
         raise InputError(f"{path} has no rows of data.")
     return sheet

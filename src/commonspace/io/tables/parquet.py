@@ -54,6 +54,10 @@ def read_parquet(path: Path) -> Sheet:
     sizes = [pyarrow.parquet.read_metadata(part) for part in parts]
     check_shape(path, sum(size.num_rows for size in sizes), sizes[0].num_columns)
     table = _read_folder(path, parts) if path.is_dir() else pyarrow.parquet.ParquetFile(path).read()
+    return sheet_of(path, table)
+
+
+def sheet_of(path: Path, table: pyarrow.Table) -> Sheet:
     decimals = {field.name for field in table.schema if pyarrow.types.is_decimal(field.type)}
     cells = table.to_pandas()
     keep_index = any(cells.index.names) or isinstance(cells.index, pd.DatetimeIndex)

@@ -115,7 +115,7 @@ def sheets_of(
         try:
             sheet = parse_delimited(NAME, b"".join(head + body))
         except InputError as error:
-            raise InputError(_renumbered(str(error), n_dropped)) from error
+            raise InputError(renumbered(str(error), n_dropped)) from error
         cells = sheet.cells.set_axis(sheet.cells.index + n_dropped)
         if len(cells) and cells.index[-1] > last_row:
             yield replace(sheet, cells=cells), int((cells.index <= last_row).sum())
@@ -128,6 +128,6 @@ def sheets_of(
         raise InputError(f"{NAME} has no rows of data below a header that names {columns[0]!r}.")
 
 
-def _renumbered(message: str, offset: int) -> str:
+def renumbered(message: str, offset: int) -> str:
     """Add `offset` to the row number in an error message, to count the lines already dropped."""
     return re.sub(r"(row|line) (\d+)", lambda m: f"{m[1]} {int(m[2]) + offset}", message, count=1)

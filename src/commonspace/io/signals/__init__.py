@@ -1,0 +1,1 @@
+"""Reading cycles and waveforms from files, in memory that does not grow with their length."""

@@ -1,0 +1,1 @@
+"""Raw cycles and waveforms, turned into one row each."""
