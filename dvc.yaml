@@ -14,6 +14,7 @@ stages:
         - ${src}/datasets/adbench.sha256
         - ${src}/datasets/caltech7.sha256
         - ${src}/datasets/nab.sha256
+        - ${src}/datasets/screws.sha256
         - ${src}/datasets/servers.sha256
         - ${src}/datasets/skab.sha256
         - ${src}/datasets/spacecraft.sha256
@@ -36,10 +37,19 @@ stages:
         - ${src}/experiments/folders.py
         - ${src}/io/atomic.py
         - ${src}/io/images.py
+        - ${src}/io/signals
         - ${src}/io/tables
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/prepare.py
         - ${src}/pipeline/profile.py
+        - ${src}/signals/cutting.py
+        - ${src}/signals/cycles.py
+        - ${src}/signals/pieces.py
+        - ${src}/signals/runs.py
+        - ${src}/signals/spectra.py
+        - ${src}/signals/transformer.py
+        - ${src}/solvers/compilation.py
+        - ${src}/solvers/curves.py
       outs:
         - data/prepared/${item}.npz: { cache: false }
 
@@ -171,6 +181,7 @@ stages:
         - data/prepared/mfeat.npz
         - data/prepared/msrc.npz
         - data/prepared/robot.npz
+        - data/prepared/screws.npz
         - data/prepared/spectf.npz
         - data/prepared/wikipedia.npz
         - data/raw/adbench

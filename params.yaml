@@ -32,9 +32,9 @@ profiles:
     overrides: []
 
 # The data sets to download and prepare, and those that each family of methods is evaluated on.
-datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, spacecraft, nab, servers, turbofan, ett, mfeat_pair, orl, orl_images, adbench, ngs, webkb, hw2sources, prokaryotic]
+datasets: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, mfeat, msrc, bbcsport, wikipedia, skab, tep, batadal, spacecraft, nab, servers, turbofan, ett, mfeat_pair, orl, orl_images, adbench, ngs, webkb, hw2sources, prokaryotic, screws]
 mssvdd: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf]
-fair: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, ngs, bbcsport, webkb, hw2sources, prokaryotic, msrc, wikipedia, orl]
+fair: [breast_cancer, robot, caltech7, ionosphere, handwritten, spectf, ngs, bbcsport, webkb, hw2sources, prokaryotic, msrc, wikipedia, orl, screws]
 
 # These sets have no given target, so their first classes take turns. That is five times the work
 # on far wider views, and so every method gets one split and a smaller search.
@@ -55,8 +55,8 @@ sensitivity:
 
 detector: [adbench, defaults]
 detection:
-  sets: [robot, caltech7, ionosphere, handwritten, spectf, breast_cancer, mfeat, msrc, bbcsport, wikipedia]
-  design: [robot, ionosphere, spectf, mfeat, msrc, bbcsport, wikipedia] # The rest were held out.
+  sets: [robot, caltech7, ionosphere, handwritten, spectf, breast_cancer, mfeat, msrc, bbcsport, wikipedia, screws]
+  design: [robot, ionosphere, spectf, mfeat, msrc, bbcsport, wikipedia, screws] # The rest were held out.
   each_class: [mfeat, msrc, bbcsport, wikipedia]
   mfeat_views: [[zer, mor], [fou, kar]]
 

@@ -17,6 +17,7 @@ import soundfile
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import config, duration
 from commonspace import Cycles, Detector, Monitor, Spectra, cut_cycles, cut_frames, review
@@ -51,8 +52,9 @@ def _screw_scores(train, test):
     yield "`Cycles` and `Detector`", model.decision_function(test)
     length = max(piece.n_rows for piece in train["cycle"])
     A, B = _padded(train, length), _padded(test, length)
-    A, B = ((X / A.std(axis=(0, 1))).transpose(0, 2, 1).reshape(len(X), -1) for X in (A, B))
-    yield "zero-padded curves and kNN", _knn(A, B, 0.01)
+    A, B = (X.transpose(0, 2, 1).reshape(len(X), -1) for X in (A, B))
+    scaler = StandardScaler().fit(A)
+    yield "zero-padded curves and kNN", _knn(scaler.transform(A), scaler.transform(B), 0.01)
     detector = Detector([length] * 3, false_alarm_rate=0.01).fit(A)
     yield "zero-padded curves and `Detector`", detector.decision_function(B)
 
@@ -98,7 +100,7 @@ def bearings():
 
 
 def _machine(rng, seconds, impact, resonance):
-    """Noise of about 0.9, two tones and a wavering load, and a ringing impact 162 times a second."""
+    """Noise, two tones and a wavering load, and a ringing impact 162 times a second."""
     t = np.arange(seconds * RATE) / RATE
     white, other = rng.normal(size=(2, len(t)))
     x = 0.7 * white + scipy.signal.lfilter([0.15], [1, -0.95], other)

@@ -137,3 +137,12 @@ def test_an_incident_is_raised_at_the_row_that_first_shows_it(model):
     for row in fitted.review(later, positions=True).incidents["raised"]:
         if row:
             assert len(fitted.incidents(later[: row + 1])) > len(fitted.incidents(later[:row]))
+
+
+@pytest.mark.parametrize("n_rows", [120, 250])
+def test_a_short_training_of_many_sensors_keeps_the_alarm_rate(n_rows):
+    shares = []
+    for seed in range(4):
+        X = np.random.default_rng(seed).normal(size=(n_rows + 300, 80))
+        shares.append(np.mean(Monitor().fit(X[:n_rows]).predict(X[n_rows:]) < 0))
+    assert 0.01 < np.mean(shares) < 0.15

@@ -107,7 +107,8 @@ class Precision(Caching):
 
         Each is a column's value minus its conditional mean, given all the other columns.
         """
-        return self._times(np.eye(count, self.factor.shape[1])) / self._diagonal[:count, None]
+        rows = np.eye(count, self.factor.shape[1]) - self._whitened[:, :count].T @ self._whitened
+        return np.asarray(rows / (self.ridge * self._diagonal[:count, None]))
 
     def score(self, residuals: np.ndarray, row_weights: np.ndarray | None = None) -> ResidualScores:
         """Return the Mahalanobis distances and z-scores of residuals, which may hold NaN.

@@ -60,7 +60,7 @@ def chart_of(
         return np.interp(value, [low, high], [BOTTOM, TOP]).round(1)
 
     def points(times: np.ndarray, values: np.ndarray) -> str:
-        return " ".join(map("{:g},{:g}".format, x(times).tolist(), y(values).tolist(), strict=True))
+        return ",".join(map(repr, np.column_stack([x(times), y(values)]).ravel().tolist()))
 
     mark = None
     if blamed:

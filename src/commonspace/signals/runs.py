@@ -1,5 +1,6 @@
 """Putting the rows of runs in time order, filling their empty cells, and refusing unusable runs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ _MOST_REPEATED = 0.25  # of a run's times. More, after a restart, means that it 
 class Runs:
     """The runs of one chunk."""
 
-    times: np.ndarray  # (rows,)
+    times: np.ndarray  # (rows,) from the start of the row's run, if that is usable
     values: np.ndarray  # (channels, rows)
     ends: np.ndarray  # (runs, 2) each run's first row, and the row after its last
     problems: list[str | None]  # why a run cannot be used, as the rest of a sentence about it
@@ -41,6 +42,8 @@ class Runs:
             )
             run = slice(start, stop)
             runs.problems.append(None if is_plain else _mend(times[run], values[:, run], channels))
+            if not runs.problems[-1]:
+                _count_from_start(times[run])
         return runs
 
     @property
@@ -50,13 +53,26 @@ class Runs:
     @property
     def durations(self) -> np.ndarray:
         """Those of the usable runs."""
-        starts, stops = self.ends[self.is_usable].T
-        return np.asarray(self.times[stops - 1] - self.times[starts])
+        return np.asarray(self.times[self.ends[self.is_usable, 1] - 1])
 
     def curves(self, run: int) -> tuple[np.ndarray, np.ndarray]:
         """A run's times from its start, and its values (channels, rows)."""
         rows = slice(*self.ends[run])
-        return self.times[rows] - self.times[rows.start], self.values[:, rows]
+        return self.times[rows], self.values[:, rows]
+
+
+def _count_from_start(times: np.ndarray) -> None:
+    """Subtract the first time, in place, and drop the digits that only come from rounding.
+
+    They grow with the clock's reading. Runs of one length would otherwise differ in their duration,
+    and ever more so.
+    """
+    first, last = float(times[0]), float(times[-1])
+    noise = max(4 * math.ulp(max(abs(first), abs(last))), 1e-9 * (last - first))
+    if noise < (last - first) / len(times) / 10:
+        np.round(times - first, -math.ceil(math.log10(noise)), out=times)
+    else:
+        times -= first
 
 
 def _mend(times: np.ndarray, values: np.ndarray, channels: Sequence[str]) -> str | None:

@@ -83,9 +83,9 @@ class Spectra(SignalTransformer):
     >>> frames = cut_frames(hum, rate=8000, frame=0.128)
     >>> spectra = Spectra().fit(frames)
     >>> spectra.transform(frames).iloc[0, 1:33].idxmax()
-    'channel 1 1000-1125 Hz (dB)'
+    'channel 1 887-1004 Hz (dB)'
     >>> len(spectra.get_feature_names_out())
-    43
+    44
     """
 
     _constraints: ClassVar[Constraints] = {

@@ -28,8 +28,9 @@ REGISTERS_HOLD_LANES = "+avx512f" in _FEATURES
 """Whether there are 32 registers of eight floats each. Other processors have a quarter of that."""
 
 # Compiled functions allocate nothing. That lets Numba drop reference counting (`_nrt`), which would
-# otherwise cost more than the arithmetic on problems of a few dozen points.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+# otherwise cost more than the arithmetic on problems of a few dozen points. No C code calls
+# them, so they need no wrapper for that.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # Numba checks only a function's own file, so it would reuse code whose callees have changed.
 # Naming the folder after all the sources prevents that.

@@ -13,6 +13,7 @@ import numpy as np
 
 from commonspace.core.caching import Caching
 from commonspace.core.stored import Key, Vector
+from commonspace.core.threads import side_by_side
 from commonspace.detection.history import History
 from commonspace.detection.precision import Precision
 
@@ -39,10 +40,24 @@ def _with_past(scaled: np.ndarray, ages: np.ndarray, history: History) -> np.nda
     return stacked
 
 
-def _factor(moments: np.ndarray) -> np.ndarray:
-    """Return the matrix `B` with orthogonal rows for which `Bᵀ B` equals `moments`."""
-    variances, axes = np.linalg.eigh(moments)
+def _factor(variances: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Return the `B` with orthogonal rows for which `Bᵀ B` has these eigenvalues and vectors."""
     return np.ascontiguousarray((axes * np.sqrt(variances.clip(0))).T)
+
+
+def _squared_errors(
+    variances: np.ndarray, axes: np.ndarray, held_out: np.ndarray, n_sensors: int
+) -> np.ndarray:
+    """Return the sums (ridges, sensors) of the squared residuals of the `held_out` columns.
+
+    In the eigenvectors of the moments, a ridge only changes the divisors, so all ridges share them.
+    """
+    rotated, sensors, sums = axes.T @ held_out, axes[:n_sensors], []
+    for ridge in _RIDGES:
+        weights = sensors / (variances.clip(0) + ridge)
+        residuals = weights @ rotated
+        sums.append(np.vecdot(residuals, residuals) / np.vecdot(weights, sensors) ** 2)
+    return np.array(sums)
 
 
 @dataclass(frozen=True)
@@ -72,24 +87,22 @@ class Regression(Caching):
             [np.nan_to_num(held[:, fold]).mean(axis=1) for fold in parts], axis=0
         )
         shifts = np.kron(np.ones((LAGS + 1, LAGS + 1)), np.diag(_DRIFT * level_variances**2))
-        factors = [_factor(shifts + sum(moments) - held_out) for held_out in moments]
+        whole = shifts + sum(moments)
+        # The last is the decomposition of all the rows, with no fold held out.
+        bases = side_by_side(np.linalg.eigh, [*(whole - held_out for held_out in moments), whole])
 
-        def held_out_errors(ridge: float) -> np.ndarray:
-            total = np.full(n_sensors, _LEAST_VARIANCE)
-            for factor, held_out in zip(factors, moments, strict=True):
-                weights = Precision(factor, ridge).residual_weights(n_sensors)
-                total += np.vecdot(weights @ held_out, weights).clip(0)
-            return total
+        def fold_errors(k: int) -> np.ndarray:
+            return _squared_errors(*bases[k], complete[:, parts[k]], n_sensors)
 
-        by_ridge = {ridge: held_out_errors(ridge) for ridge in _RIDGES}
-        ridge = min(_RIDGES, key=lambda ridge: np.log(by_ridge[ridge]).mean())
-        variances = np.where(np.nanmax(np.abs(held), axis=1) > 0, by_ridge[ridge], 1)
+        errors = _LEAST_VARIANCE + sum(side_by_side(fold_errors, range(len(parts))))
+        best = int(np.log(errors).mean(axis=1).argmin())
+        *of_folds, precision = (Precision(_factor(*basis), _RIDGES[best]) for basis in bases)
+        variances = np.where(np.nanmax(np.abs(held), axis=1) > 0, errors[best], 1)
         stacked = _with_past(scaled, ages, History())
-        residuals = [
-            cls(Precision(factor, ridge), variances)._residuals(stacked[:, fold])
-            for factor, fold in zip(factors, parts, strict=True)
-        ]
-        precision = Precision(_factor(shifts + sum(moments)), ridge)
+        residuals = side_by_side(
+            lambda k: cls(of_folds[k], variances)._residuals(stacked[:, parts[k]]),
+            range(len(parts)),
+        )
         return cls(precision, variances), np.hstack(residuals)
 
     def __call__(self, scaled: np.ndarray, ages: np.ndarray, history: History) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from commonspace.core.errors import InputError
 
-_MOST_IN_MEMORY = 2**26  # bytes
+_MOST_IN_MEMORY = 2**24  # bytes
 _FLOAT_BYTES = 8
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow
 import pyarrow.parquet
 
@@ -15,7 +16,7 @@ from commonspace.io.tables.piped import renumbered
 from commonspace.io.tables.sheet import Sheet
 from commonspace.io.tables.text import as_utf8
 
-_BATCH_BYTES, _BATCH_CELLS = 2**24, 2**22
+_BATCH_BYTES, _BATCH_CELLS = 2**23, 2**21
 _LONGEST_QUOTED_CELL = 10_000  # lines
 
 
@@ -32,6 +33,7 @@ def read_batches(path: Path, options: Options) -> Iterator[Sheet]:
         return
     with naming_damage(path):
         yield from batches
+    pyarrow.default_memory_pool().release_unused()
 
 
 def _has_one_byte_line_ends(path: Path) -> bool:
@@ -74,6 +76,7 @@ def _of_text(path: Path, encoding: str | None) -> Iterator[Sheet]:
                 head = text.removesuffix(text.split(b"\n", sheet.cells.index[0] - 1)[-1])
             cells = sheet.cells.set_axis(sheet.cells.index + n_dropped)
             yield replace(sheet, cells=cells, notes=sheet.notes if is_first else ())
-            n_dropped += text.count(b"\n") - head.count(b"\n")
+            n_lines = np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+            n_dropped += int(n_lines) - head.count(b"\n")
     if head is None:
         raise InputError(f"{path} has no rows of data.")
