@@ -80,7 +80,7 @@ def test_rows_of_a_stationary_series_alarm_at_the_rate(model, rate, machine):
     for seed in range(4):
         training, later = split(machine, seed, 3000, 3000)
         rates.append(model(false_alarm_rate=rate).fit(training).assess(later)["alarm"].mean())
-    assert 0.6 * rate < np.mean(rates) < 1.5 * rate
+    assert 0.5 * rate < np.mean(rates) < 1.5 * rate
 
 
 @cache

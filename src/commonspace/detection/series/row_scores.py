@@ -10,7 +10,6 @@ from commonspace.detection.history import History
 from commonspace.detection.series.regression import folds
 from commonspace.detection.series.windows import SHORT, Distances
 
-_FOLDS = 10
 _MOST_WINDOWS = 4096  # from which a median is taken
 
 
@@ -40,7 +39,7 @@ def held_out_sizes(
     normal than a new row does. In a short training with many sensors, most new rows would then
     alarm. So each fold takes both from the other folds.
     """
-    parts, is_present = folds(len(ages), _FOLDS), ~np.isnan(residuals)
+    parts, is_present = folds(len(ages)), ~np.isnan(residuals)
     totals, counts = np.nansum(residuals, axis=1), is_present.sum(axis=1)
     shifted = residuals.copy()
     for fold in parts:
