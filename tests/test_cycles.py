@@ -18,6 +18,7 @@ import commonspace as cs
 from commonspace import Cycles, Detector, cut_cycles, load, read_cycles, review, save
 from commonspace.datasets.labelled import from_file
 from commonspace.experiments.splits import make_splits
+from commonspace.io.models import pyfunc
 from commonspace.io.tables import batches
 from test_cli import commonspace
 
@@ -138,7 +139,7 @@ def test_a_valve_that_is_mostly_shut_is_judged_by_when_and_how_far_it_opens(rng)
 
     model = make_pipeline(Cycles(), Detector()).fit([run() for _ in range(150)])
     assert np.mean(model.predict([run() for _ in range(100)]) < 0) < 0.15
-    assert (model.predict([run(start=60), run(height=3), run(height=0)]) < 0).all()
+    assert (model.predict([run(start=60), run(height=1.3), run(height=0)]) < 0).all()
 
 
 @pytest.mark.parametrize("name", ["Detector", "MSSVDD", "SSVDD", "SVDD", "SupCFA", "CFA", "MvDA"])
@@ -288,6 +289,8 @@ def test_an_experiment_on_runs_keeps_groups_together_and_saves_a_model_for_runs(
     assert done.returncode == 0, done.stderr
     [saved] = tmp_path.rglob("selected.model")
     assert "took 60 rows" in commonspace(f"score {saved} {tmp_path}/x.csv")
+    served = pyfunc._load_pyfunc(saved).predict(whole[list(pyfunc.input_types(saved))])
+    assert np.array_equal(served, load(saved).predict(cut_cycles(whole, "run", time="time")))
 
 
 def test_the_failed_screws_are_told_from_the_good_ones(benchmark_set):

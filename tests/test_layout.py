@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "recordings": {"core", "io", "datasets", "detection", "signals"},
     "incident_report": {"core", "io", "detection", "signals", "reporting"},
     "runs": {"core", "io", "datasets", "experiments", "reporting", "__init__.py"},
-    "tracking": {"core", "experiments", "runs"},
+    "tracking": {"core", "experiments", "io", "runs"},
     "studies": {"io", "datasets", "experiments", "reporting"} | ESTIMATORS | BASE,
 }
 DISPLAY = {file_of("commonspace.cli.progress")}  # The stages show it, but it changes no number.

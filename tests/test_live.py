@@ -232,3 +232,14 @@ def test_one_model_serves_a_fleet(order, rng, tmp_path, monkeypatch):
     assert [(e["unit"], e["at"]) for e in events() if e["event"] == "raised"] == [
         ("22", found["incidents"][0]["raised"])
     ]
+
+
+def test_a_row_from_the_far_future_does_not_hide_the_rows_after_it(later):
+    first = later[:200].rename(index={later.index[100]: pd.Timestamp("2200-01-01")})
+    first.to_csv("export.csv")
+    commonspace("score pump.model export.csv --state pump.state")
+    later[150:300].to_csv("export.csv")
+    assert (
+        json.loads(commonspace("score pump.model export.csv --state pump.state --json"))["rows"]
+        == 100
+    )

@@ -27,6 +27,7 @@ from commonspace.studies.monitor.alarms import (
 from commonspace.studies.monitor.baselines import PCAChart, RangeCheck, WindowDistance
 from commonspace.studies.monitor.figures import (
     Scored,
+    at_equal_rate,
     by_alert,
     by_hindsight,
     by_incident,
@@ -310,3 +311,10 @@ def test_a_sweep_sets_the_rules_side_by_side_on_one_data_set(run, rng, tmp_path)
     done = run("-m", "method=range_check,pca", *options, "tracking=null", "workers=1")
     assert "range_check, rule=by sensor" in done.stdout, done.stderr
     assert "no score" not in done.stdout
+
+
+def test_at_the_equal_rate_one_normal_row_in_a_hundred_passes_the_threshold():
+    scores = np.r_[np.arange(200.0), -1, 1.5, 2.5, 50]
+    found = Findings(scores, scores, scores < 100, [])
+    figures = at_equal_rate([Scored("a", np.arange(204) >= 200, found)])
+    assert figures == {"detected_at_equal_rate": 0.5}

@@ -65,11 +65,15 @@ def test_the_selected_model_equals_a_refit_by_hand(table, cancer, capsys):
         for source in address, f"models:/cancer/{version}":
             predicted = mlflow.pyfunc.load_model(source).predict(table)
             assert np.array_equal(predicted, by_hand.predict(cancer.X))
+        inputs = mlflow.models.get_model_info(address).signature.inputs
+        assert inputs.input_names() == list(cancer.names)
     finally:
         mlflow.set_tracking_uri(None)
     assert not [*Path("mlartifacts").rglob("*.pkl")]
 
     store = Store(uri)
+    [logged] = store.client.search_logged_models([store.experiment("breast_cancer")])
+    assert logged.status == "READY" and "gm" in {metric.key for metric in logged.metrics}
     for run in store.search(store.experiment("breast_cancer"), "tags.level = 'split'"):
         MSSVDD(VIEWS, decision=run.data.params["decision"], max_iter=1).fit(cancer.X[:50])
 

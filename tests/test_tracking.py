@@ -72,6 +72,19 @@ def test_a_deleted_experiment_stays_deleted_and_runs_name_their_user(entry, tmp_
     [run] = store.search(new := store.experiment("breast_cancer"), "tags.level = 'mean'")
     assert store.client.get_experiment(new).name == "breast_cancer (2)"
     assert run.info.user_id == run.data.tags["mlflow.user"] == getpass.getuser()
-    assert links(store, "http://host") == {
-        "breast_cancer (2)": f"http://host/#/experiments/{new}/runs?workflowType=machine_learning"
-    }
+    [(name, link)] = links(store, "http://host").items()
+    assert name == "breast_cancer (2)" and link.startswith(f"http://host/#/experiments/{new}/runs?")
+    assert link.endswith("workflowType=machine_learning&viewStateShareKey=scores")
+    assert (
+        "metrics.`rate`" in store.client.get_experiment(new).tags["mlflow.sharedViewState.scores"]
+    )
+
+
+def test_unlike_runs_have_unlike_names_in_a_folder_with_a_percent_sign(entry, tmp_path):
+    store = Store(f"sqlite:///{tmp_path}/My%20Data/mlflow.db")
+    other_seed = replace(entry, names={**entry.names, "seed": 1})
+    assert log(store, [entry, other_seed]) + log(store, [replace(entry, setup="edited")]) == 3
+    runs = store.search(store.experiment("breast_cancer"), "")
+    assert len({run.info.run_name for run in runs}) == len(runs) == 9
+    assert "cfa all linear (tenfold) seed=1" in {run.info.run_name for run in runs}
+    assert [path.name for path in tmp_path.iterdir()] == ["My%20Data"]

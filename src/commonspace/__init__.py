@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from commonspace.signals.reviewing import review as review
     from commonspace.signals.spectra import Spectra as Spectra
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Loaded on first use, so that a command's --help need not wait for scikit-learn and Numba.
 _MODULES = {

@@ -34,6 +34,8 @@ def kinds_of(standardize: Standardize, views: Views, arrays: Sequence[Any]) -> l
     if isinstance(standardize, Mapping):
         by_position = {views.index(view): choice for view, choice in standardize.items()}
         choices = [by_position.get(m, "auto") for m in range(len(views))]
+    if views.are_readings:
+        choices = [READINGS if choice == "auto" else choice for choice in choices]
     return list(map(_kind, choices, views.names, arrays, strict=True))
 
 

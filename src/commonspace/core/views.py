@@ -78,6 +78,27 @@ class Views(Caching):
 
     names: Annotated[tuple[Hashable, ...], Key("names")]
     columns: Annotated[tuple[Integers, ...], Key("columns")]
+    # Whether the table has said that they are no counts, however many zeros they have.
+    are_readings: Annotated[bool, Key("are_readings", optional=True)] = False
+
+    @classmethod
+    def of_table(cls, X: Any, spec: ViewSpec) -> Views:
+        """Without a `spec`, these are any views that a frame brings with it.
+
+        Columns that were added to such a frame form one more view.
+        """
+        labels, known = column_labels(X), getattr(X, "attrs", {}).get(VIEW_OF_COLUMN)
+        if (
+            spec is not None
+            or not isinstance(known, Mapping)
+            or known.keys().isdisjoint(labels or ())
+        ):
+            return cls.resolve(spec, X.shape[1], labels)
+        positions: dict[Hashable, list[int]] = {}
+        for position, label in enumerate(labels or ()):
+            positions.setdefault(known.get(label, "other"), []).append(position)
+        columns = tuple(map(np.array, positions.values()))
+        return cls(tuple(positions), columns, are_readings="other" not in positions)
 
     @classmethod
     def resolve(cls, spec: ViewSpec, n_columns: int, labels: Sequence[Any] | None) -> Views:
@@ -269,21 +290,9 @@ def split(X: Any, views: Views, *, scattered_nan: bool = False, empty_rows: bool
     return Blocks(arrays, present)
 
 
-def views_of_table(X: Any) -> ViewSpec:
-    """The views that a frame brings with it. Columns that were added later form one more view."""
-    known = getattr(X, "attrs", {}).get(VIEW_OF_COLUMN)
-    if not isinstance(known, Mapping) or not any(label in known for label in X.columns):
-        return None
-    views: dict[Hashable, list[int]] = {}
-    for position, label in enumerate(X.columns):
-        views.setdefault(known.get(label, "other"), []).append(position)
-    return views
-
-
 def split_training(X: Any, spec: ViewSpec, *, scattered_nan: bool = False) -> tuple[Views, Blocks]:
     """Find the views of a table and cut it into them. Each must be in some row."""
-    spec = views_of_table(X) if spec is None else spec
-    views = Views.resolve(spec, X.shape[1], column_labels(X))
+    views = Views.of_table(X, spec)
     blocks = split(X, views, scattered_nan=scattered_nan)
     if not (seen := blocks.present.any(axis=0)).all():
         name = views.names[seen.argmin()]

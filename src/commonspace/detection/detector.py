@@ -22,7 +22,7 @@ from commonspace.core.sklearn_private import Constraints, Interval, check_parame
 from commonspace.core.stored import Integers, Key
 from commonspace.core.tables import column_labels, with_columns
 from commonspace.core.threads import threads_for
-from commonspace.core.views import Views, ViewSpec, views_of_table
+from commonspace.core.views import Views, ViewSpec
 from commonspace.detection.calibration import rows_needed
 from commonspace.detection.history import History
 from commonspace.detection.incidents.evidence import Cause
@@ -203,8 +203,7 @@ class Detector(OutlierMixin, Estimator):
             self.file_options_ = X.file_options
         X, recording = self._normal_rows(X, recording)
         X = training_table(self, X)
-        views = views_of_table(X) if views is None else views
-        self.views_ = Views.resolve(views, X.shape[1], column_labels(X))
+        self.views_ = Views.of_table(X, views)
         if len(self.views_) > MOST_VIEWS:
             raise ValueError(f"There are {len(self.views_)} views; the limit is {MOST_VIEWS}.")
         self.n_empty_cells_ = 0

@@ -1,5 +1,6 @@
 """Telling new rows from those that were seen before, as in exports that overlap."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from commonspace.detection.clock_changes import HOUR, changes_before
 from commonspace.detection.timing import seconds_of, usual_step
 
 _MOST_KEPT = 20_000
+_MOST_AHEAD = 24 * HOUR  # No time zone is this far ahead of UTC.
 
 
 @dataclass
@@ -41,6 +43,10 @@ class Seen:
             np.r_[self.seconds, seconds[is_new]],
             np.r_[self.digests, digests[is_new]],
         )
+        # A row from a clock that ran years ahead would make all later rows count as seen. Made-up
+        # data may lie in the future altogether, and are remembered as usual.
+        if (is_past := seconds < time.time() + _MOST_AHEAD).any():
+            seconds, digests = seconds[is_past], digests[is_past]
         is_recent = seconds >= seconds[-1] - 2 * HOUR
         is_recent[-2:] = True  # Two rows show the step.
         self.seconds, self.digests = (
@@ -58,8 +64,8 @@ class Seen:
         assert seconds is not None  # A long table has times.
         for name in rows.select_dtypes("number"):
             values = rows[name].to_numpy()
-            is_known, (value, time) = ~np.isnan(values), self.latest.get(name, (np.nan, np.nan))
-            is_held = (is_known.cumsum() == 0) & (seconds - time <= holds.get(name, 0))
+            is_known, (value, taken) = ~np.isnan(values), self.latest.get(name, (np.nan, np.nan))
+            is_held = (is_known.cumsum() == 0) & (seconds - taken <= holds.get(name, 0))
             rows[name] = np.where(is_held, value, values)
             if is_known.any():
                 self.latest[name] = values[is_known][-1], seconds[is_known][-1]

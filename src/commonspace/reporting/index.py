@@ -14,10 +14,15 @@ _PAPERS_NUMBER = re.compile(r"((?:Table|Figure) \d+(?:\.\d+)?(?: of [\w ]+)?)[.:
 @dataclass(frozen=True)
 class _Entry:
     item: Item
-    anchor: str
+    file: str  # without its extension
     number: str  # such as "Table 7", and empty for a note
     title: str
     text: str  # a figure's caption, less the paper's number
+
+    @property
+    def anchor(self) -> str:
+        """A figure may have the name of the table that it shows."""
+        return f"{self.file}-figure" if isinstance(self.item, Figure) else self.file
 
     @property
     def series(self) -> str:

@@ -24,6 +24,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     text_columns: int = 1  # the leading columns, which name a row and are aligned left
     folded: bool = False  # whether a page shows only the note until asked for the rows
+    aside: str = ""  # a sentence on the cells' smaller print, for the formats that show it
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,14 @@ def run_of(entry: Entry) -> Run:
     title = " ".join(names[key] for key in ("method", "input", *LABELS) if key in names)
     if names["protocol"] != "published":
         title += f" ({names['protocol']})"
+    # What differs from the usual is named too, unless an override does so.
+    usual, given = (
+        {"target": None, "grid": "paper", "profile": "standard", "seed": 0},
+        {key.rpartition(".")[2] for key in entry.overrides},
+    )
+    for key, value in usual.items():
+        if names.get(key, value) != value and key not in given:
+            title += f" {key}={names[key]}"
     title += "".join(f" {key.rpartition('.')[2]}={text}" for key, text in entry.overrides.items())
     title, names = title[:_LONGEST_TITLE], {**names, **entry.overrides}
     tags = {

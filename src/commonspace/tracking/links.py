@@ -1,10 +1,19 @@
 """Print the addresses that open MLflow's UI on the runs. `make mlflow` calls this."""
 
+import json
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 from commonspace.core.errors import MissingExtraError
 from commonspace.core.streams import escape_unencodable_output
 from commonspace.tracking.store import Store
+
+_VIEW_TAG = "mlflow.sharedViewState.scores"
+_QUERY = "workflowType=machine_learning&viewStateShareKey=scores"
+_TABLE_ROWS = "tags.level = 'mean'"
+_MAIN_SCORES = ("gm", "auc", "rate", "accuracy", "map", "f1", "tpr", "tnr", "false_alarms")
+_MOST_RUNS = 200  # whose metrics are looked at
 
 
 def links(store: Store, server: str) -> dict[str, str]:
@@ -12,17 +21,23 @@ def links(store: Store, server: str) -> dict[str, str]:
 
     The server's plain address would open the page of traces, which is empty.
     """
+    latest = {}
+    for experiment in store.client.search_experiments():
+        number = experiment.experiment_id
+        if runs := store.client.search_runs([number], _TABLE_ROWS, max_results=_MOST_RUNS):
+            # The UI takes its columns only from a view that is stored with the experiment.
+            store.client.set_experiment_tag(number, _VIEW_TAG, json.dumps(_showing_scores(runs)))
+            address = f"{server}/#/experiments/{number}/runs?{_QUERY}"
+            latest[experiment.name] = runs[0].info.start_time, address
+    return {name: latest[name][1] for name in sorted(latest, key=latest.__getitem__, reverse=True)}
 
-    def latest(experiment: str) -> int:
-        runs = store.client.search_runs([experiment], max_results=1)
-        return runs[0].info.start_time if runs else 0
 
-    names = {found.experiment_id: found.name for found in store.client.search_experiments()}
-    starts = {number: start for number in names if (start := latest(number))}
-    return {
-        names[number]: f"{server}/#/experiments/{number}/runs?workflowType=machine_learning"
-        for number in sorted(starts, key=starts.__getitem__, reverse=True)
-    }
+def _showing_scores(runs: Sequence[Any]) -> dict[str, Any]:
+    """A view of the runs with their main scores, best first. The UI's own shows no score."""
+    found = {name for run in runs for name in run.data.metrics}
+    columns = [f"metrics.`{name}`" for name in _MAIN_SCORES if name in found]
+    order = {"orderByKey": columns[0], "orderByAsc": False} if columns else {}
+    return {"searchFilter": _TABLE_ROWS, "selectedColumns": columns, **order}
 
 
 def main() -> None:

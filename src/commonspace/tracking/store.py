@@ -8,12 +8,14 @@ import sqlite3
 import tempfile
 import time
 import uuid
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -21,7 +23,7 @@ from commonspace.core.extras import require
 from commonspace.experiments.pieces import fingerprint
 
 MODEL = "model"
-"""The folder of a run's artifacts that holds its model."""
+"""The name under which a run's model is logged."""
 
 _LONGEST_VALUE = 6000  # characters
 _TRAINING_RUNS = {"mlflow.experimentKind": "custom_model_development"}
@@ -39,6 +41,11 @@ class Run:
     children: Sequence[Run] = ()
     model: Path | None = None  # a saved estimator
 
+    def renamed(self, name: str) -> Run:
+        """The nested runs' names start with this run's, and follow it."""
+        children = [replace(c, name=name + c.name.removeprefix(self.name)) for c in self.children]
+        return replace(self, name=name, children=children)
+
 
 @dataclass(frozen=True)
 class Recorded:
@@ -52,6 +59,7 @@ class Recorded:
 def imported_mlflow() -> Any:
     require("mlflow", "Logging to MLflow")
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # MLflow reads it on import.
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # two lines a run
     import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
@@ -69,7 +77,8 @@ class Store:
         self._database = None
         if uri.startswith("sqlite:///"):
             self._database = Path(uri.removeprefix("sqlite:///")).resolve()
-            uri = f"sqlite:///{self._database}"
+            # SQLAlchemy would read a folder called `My%20Data` as `My Data`.
+            uri = f"sqlite:///{quote(str(self._database), safe='/:\\ ')}"
             self._database.parent.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(f"{self._database}.lock") if self._database else nullcontext()
         self._mlflow = mlflow
@@ -115,7 +124,7 @@ class Store:
                 if (identity := run.tags["identity"]) in known:
                     for earlier in self.search(experiment, f"tags.identity = '{identity}'"):
                         self.client.set_tag(earlier.info.run_id, "level", "superseded")
-            self.add(experiment, new)
+            self.add(experiment, _with_distinct_names(new, known))
         model = None
         if chosen := next((run for run in runs if run.model), None):
             run_id = self._current(experiment)[chosen.tags["identity"]].info.run_id
@@ -146,19 +155,44 @@ class Store:
             with tempfile.TemporaryDirectory() as folder:
                 for name, text in run.artifacts.items():
                     Path(folder, name).write_text(text, encoding="utf-8", newline="")
-                if run.model:
-                    self._save_model(run.model, Path(folder, MODEL))
                 self.client.log_artifacts(run_id, folder)
+            if run.model:
+                self._log_model(experiment, run_id, run, run.model)
             self.client.set_terminated(run_id)
 
-    def _save_model(self, file: Path, folder: Path) -> None:
-        # commonspace is not on PyPI, so the model must not list it as a requirement.
-        self._mlflow.pyfunc.save_model(
-            folder,
-            loader_module="commonspace.io.models.pyfunc",
-            data_path=str(file),
-            pip_requirements=[],
-        )
+    def _log_model(self, experiment: str, run_id: str, run: Run, file: Path) -> None:
+        """Log it as a model of the experiment, with the run's scores and its named inputs."""
+        from commonspace.io.models.pyfunc import input_types
+
+        mlflow, client = self._mlflow, self.client
+        selected = {
+            k: str(v)[:_LONGEST_VALUE]
+            for k, v in run.parameters.items()
+            if k.startswith("selected.")
+        }
+        logged = client.create_logged_model(experiment, MODEL, run_id, params=selected)
+        signature = None
+        if types := input_types(file):
+            columns = [mlflow.types.ColSpec(kind, name) for name, kind in types.items()]
+            signature = mlflow.models.ModelSignature(mlflow.types.Schema(columns))
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            # An example would put a row of the person's data into the store.
+            warnings.filterwarnings("ignore", ".*An input example was not provided")
+            # commonspace is not on PyPI, so the model must not list it as a requirement.
+            mlflow.pyfunc.save_model(
+                Path(folder, MODEL),
+                loader_module="commonspace.io.models.pyfunc",
+                data_path=str(file),
+                pip_requirements=[],
+                signature=signature,
+                mlflow_model=mlflow.models.Model(run_id=run_id, model_id=logged.model_id),
+            )
+            client.log_model_artifacts(logged.model_id, str(Path(folder, MODEL)))
+        client.finalize_logged_model(logged.model_id, "READY")
+        client.log_outputs(run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
+        now, of_model = _now(), {"model_id": logged.model_id}
+        scores = [mlflow.entities.Metric(n, v, now, step, **of_model) for n, v, step in run.metrics]
+        client.log_batch(run_id, scores)
 
     def _create(self, experiment: str, run: Run, nesting: Mapping[str, str]) -> str:
         client, entities, now = self.client, self._mlflow.entities, _now()
@@ -174,6 +208,19 @@ class Store:
         for child in run.children:
             client.set_terminated(self._create(experiment, child, {"mlflow.parentRunId": run_id}))
         return run_id
+
+
+def _with_distinct_names(runs: Sequence[Run], current: Mapping[str, Any]) -> list[Run]:
+    """Number a run whose name is taken by another experiment, such as one on an edited file."""
+    owners = {run.info.run_name: identity for identity, run in current.items()}
+    renamed = []
+    for run in runs:
+        identity = run.tags["identity"]
+        names = itertools.chain([run.name], (f"{run.name} #{n}" for n in itertools.count(2)))
+        renamed.append(
+            run.renamed(next(n for n in names if owners.setdefault(n, identity) == identity))
+        )
+    return renamed
 
 
 def _finished(current: Mapping[str, Any]) -> set[tuple[str, str]]:

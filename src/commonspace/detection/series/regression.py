@@ -92,9 +92,10 @@ class Regression(Caching):
         bases = side_by_side(np.linalg.eigh, [*(whole - held_out for held_out in moments), whole])
 
         def fold_errors(k: int) -> np.ndarray:
-            return _squared_errors(*bases[k], complete[:, parts[k]], n_sensors)
+            variances, axes = bases[k]
+            return _squared_errors(variances, axes, complete[:, parts[k]], n_sensors)
 
-        errors = _LEAST_VARIANCE + sum(side_by_side(fold_errors, range(len(parts))))
+        errors = _LEAST_VARIANCE + np.sum(side_by_side(fold_errors, range(len(parts))), axis=0)
         best = int(np.log(errors).mean(axis=1).argmin())
         *of_folds, precision = (Precision(_factor(*basis), _RIDGES[best]) for basis in bases)
         variances = np.where(np.nanmax(np.abs(held), axis=1) > 0, errors[best], 1)

@@ -1,13 +1,19 @@
+// An enlarged figure is a step in the history, so that Back closes it and stays on the page.
 const dialog = document.querySelector("dialog");
-dialog.onclick = () => dialog.close();
 for (const link of document.querySelectorAll("figure > a")) {
   link.onclick = (event) => {
     event.preventDefault();
-    dialog.querySelector("img").src = link.href;
+    const image = dialog.querySelector("img");
+    image.src = link.href;
+    image.style.minWidth = `${link.firstChild.getAttribute("width")}px`;
     dialog.querySelector("p").textContent = link.firstChild.alt;
     dialog.showModal();
+    history.pushState("figure", "");
   };
 }
+dialog.onclick = () => dialog.close();
+dialog.onclose = () => history.state === "figure" && history.back();
+addEventListener("popstate", () => dialog.close());
 
 // Each column of row labels stops beside the last, for as long as they leave room for figures.
 function pinLabels() {
@@ -16,7 +22,7 @@ function pinLabels() {
     let left = 0;
     table.querySelectorAll("thead th.text").forEach((heading, column) => {
       const width = heading.getBoundingClientRect().width;
-      pins.push([table, column, left + width < 0.6 * innerWidth ? `${left}px` : "auto"]);
+      pins.push([table, column, column === 0 || left + width < 0.6 * innerWidth ? `${left}px` : "auto"]);
       left += width;
     });
   }

@@ -89,7 +89,7 @@ def section(results: Results) -> Section:
     pooled = rows[rows["query"] == rows["query"].iloc[-1]]
     stand_in = _STAND_IN if results.part == "mfeat_pair" else ""
     note, curves = stand_in + results.profile_note, results.table("convergence")
-    boxes = f"{name}: the rate on each fold."
+    boxes = f"{name}: box plot of the rate on each fold."
     objective = f"{name}: the objective of the models selected on the first fold."
     if not stand_in:
         boxes, objective = f"Figure 1 of SupCFA. {boxes}", f"Figure 2 of SupCFA. {objective}"

@@ -15,6 +15,7 @@ from commonspace.experiments.config import composed, resolved
 from commonspace.experiments.folders import DATA
 from commonspace.studies.monitor.figures import (
     Scored,
+    at_equal_rate,
     by_alert,
     by_hindsight,
     by_incident,
@@ -43,7 +44,7 @@ def _dataset_and_task(name: str) -> tuple[dict[str, Any], Monitoring]:
 
 def _benchmark(name: str, folder: Path) -> Family:
     config, task = _dataset_and_task(name)
-    return Family(name, {name: load_dataset(config, folder)}, task, [task.figures])
+    return Family(name, {name: load_dataset(config, folder)}, task, [task.figures, at_equal_rate])
 
 
 def _unrelated_series(name: str, folder: Path) -> Family:

@@ -47,6 +47,19 @@ def by_row(recordings: Sequence[Scored]) -> dict[str, float]:
     }
 
 
+def at_equal_rate(recordings: Sequence[Scored]) -> dict[str, float]:
+    """The share of faulty rows detected at the threshold that 1% of the normal test rows pass.
+
+    Methods that are asked for one rate realise different ones. This puts them all at the same.
+    """
+    is_faulty = np.concatenate([scored.is_faulty for scored in recordings])
+    scores = np.concatenate([scored.findings.scores for scored in recordings])
+    if is_faulty.all():
+        return {}
+    threshold = np.quantile(scores[~is_faulty], 0.01, method="higher")
+    return {"detected_at_equal_rate": _mean(scores[is_faulty] < threshold)}
+
+
 def by_hindsight(recordings: Sequence[Scored]) -> dict[str, float]:
     """The mean over recordings of the average precision of their rows."""
     precisions = [

@@ -13,6 +13,7 @@ from commonspace.studies.mssvdd.paper import METRICS, ROW, TIMES, PaperTables
 
 _SYMBOLS = {"C": "C", "beta": "β", "n_components": "d", "eta": "η"}
 _BESIDE = "pub. is the published gm, and Δ is ours less that."
+_GREY = "The grey numbers under each other score are the published value, and ours less that."
 _RECOMPUTED = "The features are recomputed from the images, and are not the published ones."
 _LARGE = 0.1  # a difference in one cell's gm
 
@@ -162,7 +163,9 @@ def section(results: Results) -> Section:
     def table(offset: int, kind: str, heading: str, remark: str, *layout: Any) -> Table:
         n = paper.number(offset)
         file, prefix = (f"table{n:02}", f"Table {n}. ") if n else (kind, "")
-        return Table(file, f"{prefix}{name}: {heading}", remark + note, *_side_by_side(*layout))
+        aside = _GREY if paper.first and kind != "times" else ""
+        parts = file, f"{prefix}{name}: {heading}", remark + note, *_side_by_side(*layout)
+        return Table(*parts, aside=aside)
 
     best = (
         "† marks our best linear and non-linear MS-SVDD rows, picked on the test data as the "
@@ -186,8 +189,5 @@ def section(results: Results) -> Section:
         "The best gm of each variant is bold."
     )
     if paper.first:
-        text += (
-            " Under each other score stand the published value and the difference. A difference "
-            f"in gm of {_LARGE} or more links to what we know of its cause."
-        )
+        text += f" A difference in gm of {_LARGE} or more links to what we know of its cause."
     return Section(name, text, items)
