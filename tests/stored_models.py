@@ -1,4 +1,4 @@
-"""The models in `stored/format3`, one of every kind that can be saved, and how they were made.
+"""The models in `stored`, one of every kind that can be saved, and how they were made.
 
 `python tests/stored_models.py` writes them for the present format. Run it once, for the release
 that introduces a format: the files are worth keeping only as that release wrote them.
@@ -11,17 +11,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 
 from commonspace import (
     CFA,
     MSSVDD,
     SSVDD,
     SVDD,
+    Cycles,
     Detector,
     Monitor,
     MvDA,
+    Spectra,
     SupCFA,
     TargetOnly,
+    cut_frames,
     load,
     save,
 )
@@ -37,6 +41,12 @@ RUN = "method=mssvdd protocol=fair grid=tiny dataset=file dataset.label=state da
 
 def inputs(name, rows):
     """The table `rows`, in the form that the model of this name takes."""
+    values = rows[COLUMNS].fillna(0).to_numpy()
+    if "cycles" in name:  # Each row is a short run.
+        return list(values)
+    if "spectra" in name:  # Each row sets the loudness of a stretch of noise.
+        noise = np.random.RandomState(0).normal(size=(len(rows), 64))  # Its numbers never change.
+        return cut_frames((noise * values[:, 1:2]).ravel(), rate=1000, frame=0.064)
     if name == "mvda_images":
         values = rows[COLUMNS].to_numpy()
         return np.stack([values, np.abs(values)], axis=2)
@@ -48,7 +58,7 @@ def inputs(name, rows):
     if name.startswith(
         ("svdd", "ssvdd", "mvda_wide")
     ):  # They have one view, which no row may lack.
-        return rows[COLUMNS].fillna(0).to_numpy()
+        return values
     return rows[COLUMNS]
 
 
@@ -123,6 +133,15 @@ def _fitted(rng):
     series[COLUMNS] = series[COLUMNS].ewm(alpha=0.3).mean()
     series["b2"] += np.linspace(0, 6, len(series))  # It wanders.
     yield "monitor", Monitor(VIEWS).fit(inputs("monitor", series))
+    yield "monitor_inputs", Monitor(inputs="a1", angles="b1").fit(inputs("monitor", series))
+    counts = rng.poisson(0.3, (30, len(COLUMNS)))
+    yield (
+        "mssvdd_counts",
+        MSSVDD([3, 2], 1, standardize="counts").fit(pd.DataFrame(counts, None, COLUMNS)),
+    )
+    for name, steps in ("cycles", [Cycles(4), Detector()]), ("spectra", [Spectra(4, 1), Monitor()]):
+        pipeline = make_pipeline(*steps).fit(inputs(name, more))
+        yield from [(name, pipeline[0]), (f"pipeline_{name}", pipeline)]
 
 
 def write(folder):

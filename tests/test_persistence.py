@@ -25,6 +25,7 @@ from conftest import correlated_views, share_compiled_code
 from stored_models import STORED
 
 FORMAT3 = sorted(STORED.glob("format3/*.model"))
+FORMAT4 = sorted(STORED.glob("format4/*.model"))
 UNCHANGED = [path for path in FORMAT3 if not path.stem.startswith("monitor")]
 VIEWS = {"a": ["c0", "c2", "c4"], "b": range(5, 8), "c": np.array([1, 3])}
 MODELS = [
@@ -74,8 +75,8 @@ def test_models_of_formats_1_and_2_still_give_their_answers(path):
     assert method(answers["X"]) == pytest.approx(answers[path.stem], abs=1e-9)
 
 
-@pytest.mark.parametrize("path", UNCHANGED, ids=lambda path: path.stem)
-def test_models_of_format_3_still_give_all_their_answers(path):
+@pytest.mark.parametrize("path", UNCHANGED + FORMAT4, ids=lambda path: "/".join(path.parts[-2:]))
+def test_models_of_formats_3_and_4_still_give_all_their_answers(path):
     X = stored_models.inputs(path.stem, pd.read_csv(path.with_name("rows.csv")))
     found = stored_models.answers(load(path), X)
     with np.load(path.with_name("answers.npz")) as stored:
@@ -98,11 +99,13 @@ def test_models_of_format_3_open_whole(path, tmp_path):
     assert stored["format"] == 3 and stored["state"]["fields"]["fitted"] is not None
     if stored["estimator"] == "Detector":
         model = again["state"]["fields"]["fitted"]["fields"]["model"]["fields"]
+        assert model["layout"]["fields"]["views"]["fields"].pop("are_readings") is False
         assert model.pop("ranges") is None and model.pop("burst") >= 1
         assert set(model.pop("kinds")["fields"]["by_view"]) == {"standardized"}
     parameters, fitted = (
         again["state"]["fields"][key]["fields"] for key in ("parameters", "fitted")
     )
+    assert fitted["views"]["fields"].pop("are_readings") is False
     kind = "standardized" if parameters["standardize"] else "unscaled"
     assert all(scaling["fields"]["kind"] == kind for scaling in fitted.pop("scalings", []))
     if stored["estimator"] in ("Detector", "MvDA"):
@@ -140,7 +143,14 @@ def test_a_monitor_of_format_3_is_fitted_again_on_its_training_rows(name, tmp_pa
 
 def test_every_estimator_that_can_be_saved_has_a_stored_model():
     savable = set(filter(persistence._public_estimator, commonspace.__all__))
-    assert {document_of(path)[0]["estimator"] for path in FORMAT3} == savable
+    assert {document_of(path)[0]["estimator"] for path in FORMAT4} == {*savable, "Pipeline"}
+
+
+@pytest.mark.parametrize("path", FORMAT4, ids=lambda path: path.stem)
+def test_models_of_format_4_open_whole(path, tmp_path):
+    save(load(path), tmp_path / "model")
+    (stored, stored_arrays), (again, arrays) = document_of(path), document_of(tmp_path / "model")
+    assert json.dumps(again["state"]) == json.dumps(stored["state"]) and arrays == stored_arrays
 
 
 def test_damage_anywhere_is_noticed_or_harmless(saved, X):
