@@ -11,14 +11,7 @@ stages:
       cmd: ${stage} download ${item}
       deps:
         - conf/dataset/${item}.yaml
-        - ${src}/datasets/adbench.sha256
-        - ${src}/datasets/caltech7.sha256
-        - ${src}/datasets/nab.sha256
-        - ${src}/datasets/screws.sha256
-        - ${src}/datasets/servers.sha256
-        - ${src}/datasets/skab.sha256
-        - ${src}/datasets/spacecraft.sha256
-        - ${src}/datasets/tep.sha256
+        - ${src}/datasets/checksums
       outs:
         - data/raw/${item}: { cache: false, persist: true }
 
@@ -42,12 +35,7 @@ stages:
         - ${src}/pipeline/__main__.py
         - ${src}/pipeline/prepare.py
         - ${src}/pipeline/profile.py
-        - ${src}/signals/cutting.py
-        - ${src}/signals/cycles.py
-        - ${src}/signals/pieces.py
-        - ${src}/signals/runs.py
-        - ${src}/signals/spectra.py
-        - ${src}/signals/transformer.py
+        - ${src}/signals
         - ${src}/solvers/compilation.py
         - ${src}/solvers/curves.py
       outs:

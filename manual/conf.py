@@ -1,5 +1,7 @@
 """Sphinx's settings. The site must work offline, so nothing here may name a font or a CDN."""
 
+from pathlib import Path
+
 import commonspace
 
 project = "commonspace"
@@ -22,5 +24,6 @@ html_theme = "furo"
 html_title = f"{project} {release}"
 html_copy_source = False
 html_show_copyright = False
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_use_index = False
 html_show_search_summary = False  # A page opened as a file may not fetch the others.

@@ -64,8 +64,10 @@ def _navigation(topics: list[Path]) -> str:
     table = (ROOT / "README.md").read_text("utf-8").partition("## Documentation")[2]
     names = [f"docs/{page.name}" for page in topics]
     listed = [link for link in _LOCAL_TARGET.findall(table) if link in names]
+    pages = list(dict.fromkeys(listed + names))
     groups = {
-        "Manual": list(dict.fromkeys(listed + names)),
+        "Start here": [name for name in pages if "quickstart" in name],
+        "Manual": [name for name in pages if "quickstart" not in name],
         "Reference": ["api/index", "reports/index", "CHANGELOG"],
     }
     return "".join(

@@ -14,6 +14,7 @@ import pytest
 import scipy.io
 from PIL import Image
 
+from commonspace.examples import write_example
 from conftest import ROOT
 from test_cli import commonspace
 
@@ -24,10 +25,32 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def makes_its_data(page):
+    return "commonspace example" in "".join(blocks(page, "sh"))
+
+
+def assert_shown_output(page, language, printed):
+    """What a page shows right below an example was printed. Another processor may round otherwise."""
+
+    def shape(text):
+        return " ".join(re.sub(r"\d+", "0", text).split())
+
+    pattern = rf"^```{language}\n([^`]*)```\n\n```text\n([^`]*)```"
+    for example, shown in re.findall(pattern, page.read_text(), re.MULTILINE):
+        if "make run" not in example and "python -m run" not in example:  # Those run smaller here.
+            for line in shown.splitlines():
+                assert shape(line) in shape(printed)
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples_run(page, peoples_files, tmp_path, monkeypatch):
+def test_python_examples_run(page, request, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    if "commonspace example pump" in page.read_text():
+        write_example("pump")
+    elif not makes_its_data(page):
+        request.getfixturevalue("peoples_files")
     exec("\n".join(blocks(page, "python")), {})
+    assert_shown_output(page, "python", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -70,7 +93,9 @@ def commands(page):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_shell_examples_run(page, peoples_files, programs, request, tmp_path):
+def test_shell_examples_run(page, programs, request, tmp_path):
+    if not makes_its_data(page):
+        request.getfixturevalue("peoples_files")
     script = "\n".join(commands(page))
     if re.search("dataset=(?!file)|download", script):
         request.getfixturevalue("mirror")
@@ -82,6 +107,7 @@ def test_shell_examples_run(page, peoples_files, programs, request, tmp_path):
         ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    assert_shown_output(page, "sh", done.stdout)
     writers = r"-m run|^commonspace .*(?:-o|--report) \w"
     assert done.stdout.count("Wrote") >= len(re.findall(writers, script, re.MULTILINE))
 
@@ -111,6 +137,18 @@ def test_adding_a_data_set_and_a_method_works_as_described(
 
 
 def test_the_readme_headline_is_that_of_the_committed_results():
-    for name in "paper/headline/headline.md", "standard/overview/gm.md":
+    pages = {
+        "paper/headline/headline.md": "README.md",
+        "standard/overview/gm.md": "docs/results.md",
+    }
+    for name, page in pages.items():
         table = (ROOT / "reports" / name).read_text().split("\n\n")[1]
-        assert table in (ROOT / "README.md").read_text()
+        assert table in (ROOT / page).read_text()
+
+
+def test_the_guide_to_cycles_gives_the_output_that_it_shows(mirror, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/cycles.md"
+    lines = (line.partition("#")[0] for line in blocks(page, "bash")[0].splitlines())
+    printed = "".join(commonspace(line.removeprefix("commonspace ")) for line in lines)
+    assert_shown_output(page, "bash", printed + " ...")

@@ -30,7 +30,8 @@ MAY_IMPORT = {
 DISPLAY = {file_of("commonspace.cli.progress")}  # The stages show it, but it changes no number.
 # DVC rewrites its lock after every stage, which takes seconds if each file has its own entry.
 WATCHED_WHOLE = {
-    PACKAGE / name for name in ("core", "io/tables", "oneclass", "reporting", "solvers/simd")
+    PACKAGE / name
+    for name in ("core", "io/tables", "oneclass", "reporting", "signals", "solvers/simd")
 }
 STAGES = {
     name: stage.get("do", stage)

@@ -55,7 +55,7 @@ def clone(tmp_path_factory):
         shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
     compileall.compile_dir(clone / "src", quiet=1)
     share_compiled_code(clone / "src")
-    images = clone / "src/commonspace/datasets/caltech7.sha256"
+    images = clone / "src/commonspace/datasets/checksums/caltech7.sha256"
     images.write_text("".join(images.read_text().splitlines(keepends=True)[::8]))
     (clone / ".dvc").mkdir()
     for name in "dvc.yaml", ".dvcignore", ".gitignore", ".gitattributes":
@@ -69,7 +69,9 @@ def clone(tmp_path_factory):
     params |= {"fair": ["breast_cancer", "robot", "msrc"], "crossmodal": ["wikipedia"]}
     params["discriminant"] = ["msrc", "orl_images"]
     params["turns"]["classes"] = 2
-    unused = "mfeat_pair", "orl", "ngs", "webkb", "hw2sources", "prokaryotic"
+    unused = "mfeat_pair", "orl", "ngs", "webkb", "hw2sources", "prokaryotic", "bbcsport", "screws"
+    stages = (clone / "dvc.yaml").read_text()
+    (clone / "dvc.yaml").write_text(re.sub(f".*prepared/({'|'.join(unused)}).npz\n", "", stages))
     params["datasets"] = [name for name in params["datasets"] if name not in unused]
     if not os.environ.get(MIRROR):
         params |= {key: [] for key, value in params.items() if isinstance(value, list)}

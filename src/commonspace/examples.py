@@ -1,7 +1,6 @@
 """The files that the manual's examples start from. `commonspace example` writes them."""
 
 import io
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +37,14 @@ def pump() -> dict[str, bytes]:
     }
 
 
+def cancer() -> dict[str, bytes]:
+    """scikit-learn's copy of the Wisconsin breast cancer data, with a column of labels."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer(as_frame=True)
+    return {"cancer.csv": _csv(data.data.assign(label=data.target_names[data.target]), index=False)}
+
+
 def fan() -> dict[str, bytes]:
     """The made-up sound of a fan. In the second recording, it whines from 4 to 6 seconds."""
     import soundfile
@@ -67,7 +74,7 @@ def screws() -> dict[str, bytes]:
     }
 
 
-EXAMPLES: dict[str, Callable[[], dict[str, bytes]]] = {"pump": pump, "fan": fan, "screws": screws}
+EXAMPLES = {example.__name__: example for example in (pump, cancer, fan, screws)}
 
 
 def write_example(name: str) -> list[str]:

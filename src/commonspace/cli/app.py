@@ -89,6 +89,7 @@ class Method(StrEnum):
 
 class Example(StrEnum):
     pump = "pump"
+    cancer = "cancer"
     fan = "fan"
     screws = "screws"
 
@@ -302,7 +303,7 @@ def score(
 @app.command()
 def example(
     name: Annotated[
-        Example, typer.Argument(help="Made-up readings, made-up sound, or real runs to download.")
+        Example, typer.Argument(help="Sensors, labelled views, sound, or runs. The last downloads.")
     ],
 ) -> None:
     """Write the files of one of the manual's examples into this folder."""

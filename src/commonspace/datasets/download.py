@@ -27,6 +27,7 @@ from commonspace.core.errors import InputError
 from commonspace.io.atomic import atomic
 
 MIRROR = "COMMONSPACE_MIRROR"
+_CHECKSUMS = Path(__file__).with_name("checksums")
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 2**16
 _URL_PUNCTUATION = "!#$%&'()*+,/:;=?@[]"
@@ -53,7 +54,7 @@ def download(config: Mapping[str, Any], folder: Path) -> list[Path]:
     """Fetch the files that the config lists, into the data set's own folder."""
     files = [Remote(name, **source) for name, source in config.get("files", {}).items()]
     if listed := config.get("file_list"):
-        for line in Path(__file__).with_name(listed["sha256"]).read_text().splitlines():
+        for line in (_CHECKSUMS / listed["sha256"]).read_text().splitlines():
             sha256, path = line.split()
             name = f"{listed['folder']}/{path}"
             if "archive" in listed:

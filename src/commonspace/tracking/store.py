@@ -9,8 +9,8 @@ import tempfile
 import time
 import uuid
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -148,17 +148,23 @@ class Store:
         """Record the runs. Each counts as finished only once its artifacts are there too."""
         if self._database:
             location = self.client.get_experiment(experiment).artifact_location
-            ids = _insert(self._database, experiment, location, runs)
+            ids = [uuid.uuid4().hex for _ in runs]
+            repositories = self._mlflow.store.artifact.artifact_repository_registry
+            for run_id, run in zip(ids, runs, strict=True):
+                with _artifacts_of(run) as folder:
+                    uri = _artifact_uri(location, run_id)
+                    repositories.get_artifact_repository(uri).log_artifacts(folder)
+            _insert(self._database, experiment, location, dict(zip(ids, runs, strict=True)))
         else:
             ids = [self._create(experiment, run, {}) for run in runs]
+            for run_id, run in zip(ids, runs, strict=True):
+                with _artifacts_of(run) as folder:
+                    self.client.log_artifacts(run_id, folder)
         for run_id, run in zip(ids, runs, strict=True):
-            with tempfile.TemporaryDirectory() as folder:
-                for name, text in run.artifacts.items():
-                    Path(folder, name).write_text(text, encoding="utf-8", newline="")
-                self.client.log_artifacts(run_id, folder)
             if run.model:
                 self._log_model(experiment, run_id, run, run.model)
-            self.client.set_terminated(run_id)
+            if run.model or not self._database:
+                self.client.set_terminated(run_id)
 
     def _log_model(self, experiment: str, run_id: str, run: Run, file: Path) -> None:
         """Log it as a model of the experiment, with the run's scores and its named inputs."""
@@ -210,6 +216,19 @@ class Store:
         return run_id
 
 
+@contextmanager
+def _artifacts_of(run: Run) -> Iterator[str]:
+    """A temporary folder with the run's files."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in run.artifacts.items():
+            Path(folder, name).write_text(text, encoding="utf-8", newline="")
+        yield folder
+
+
+def _artifact_uri(location: str, run_id: str) -> str:
+    return f"{location}/{run_id}/artifacts"
+
+
 def _with_distinct_names(runs: Sequence[Run], current: Mapping[str, Any]) -> list[Run]:
     """Number a run whose name is taken by another experiment, such as one on an edited file."""
     owners = {run.info.run_name: identity for identity, run in current.items()}
@@ -245,8 +264,8 @@ def _now() -> int:
     return int(1000 * time.time())
 
 
-def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run]) -> list[str]:
-    """`Store._create` for many runs in one transaction, straight into MLflow's tables.
+def _insert(database: Path, experiment: str, location: str, runs: Mapping[str, Run]) -> None:
+    """`Store._create` for many runs by their ids, in one transaction on MLflow's tables.
 
     MLflow's client takes three transactions for each run, so thousands of runs would take minutes.
     """
@@ -256,19 +275,18 @@ def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run])
         marks = ", ".join("?" for _ in columns.split(","))
         connection.executemany(f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({marks})", rows)
 
-    def insert_run(run: Run, parent: str | None) -> str:
-        run_id = uuid.uuid4().hex
+    def insert_run(run_id: str, run: Run, parent: str | None) -> None:
         about = {
             "run_uuid": run_id,
             "name": run.name,
             "experiment_id": int(experiment),
-            "artifact_uri": f"{location}/{run_id}/artifacts",
+            "artifact_uri": _artifact_uri(location, run_id),
             "user_id": _user(),
             "source_type": "UNKNOWN",
             "lifecycle_stage": "active",
-            "status": "FINISHED" if parent else "RUNNING",
+            "status": "RUNNING" if run.model else "FINISHED",  # Its model is still to be logged.
             "start_time": now,
-            "end_time": now if parent else None,
+            "end_time": None if run.model else now,
         }
         insert("runs", ", ".join(about), [tuple(about.values())])
         tags = {**run.tags, "mlflow.runName": run.name, "mlflow.user": _user()}
@@ -285,8 +303,8 @@ def _insert(database: Path, experiment: str, location: str, runs: Sequence[Run])
             rows = [(run_id, *metric, now, False) for metric in run.metrics]
             insert(table, "run_uuid, key, value, step, timestamp, is_nan", rows)
         for child in run.children:
-            insert_run(child, run_id)
-        return run_id
+            insert_run(uuid.uuid4().hex, child, run_id)
 
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        return [insert_run(run, None) for run in runs]
+        for run_id, run in runs.items():
+            insert_run(run_id, run, None)
