@@ -30,7 +30,7 @@ def makes_its_data(page):
 
 
 def assert_shown_output(page, language, printed):
-    """What a page shows right below an example was printed. Another processor may round otherwise."""
+    """What a page shows right below an example was printed, give or take the rounding."""
 
     def shape(text):
         return " ".join(re.sub(r"\d+", "0", text).split())

@@ -223,7 +223,9 @@ class Detector(OutlierMixin, Estimator):
                 earlier.terms.memory.exclusion_radius if earlier else 0,
                 decorrelation_lag(table[:, :n_sensors]),
             )
-            readings = np.vstack([readings, table[:, :n_sensors]])
+            # On a first fit, the sample holds no row that the table lacks.
+            latest = table[:, :n_sensors]
+            readings = np.vstack([readings, latest]) if earlier else latest
         ranges = Ranges.fit(readings, layout.sensor_groups)
         if earlier and earlier.ranges:
             ranges = ranges.including(earlier.ranges)
