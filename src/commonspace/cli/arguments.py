@@ -1,7 +1,7 @@
 """The arguments that `fit`, `update` and `score` share."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ class Input:
     paths: Paths
     options: Options
     labels: str | None
-    cutting: Cutting
+    cutting: Cutting = field(default_factory=Cutting)
 
     @property
     def files(self) -> list[Path]:
