@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-ROOT = Path(__file__).parents[1]
+from conftest import ROOT, share_compiled_code
+
 MOST_PACKAGES = 50
 QUICK = "grid=tiny protocol.splits=2 protocol.folds=2"
 
@@ -40,6 +41,7 @@ def install(environment):
     os.environ["PATH"] = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
     lock, checkout = shlex.quote(str(ROOT / "requirements.lock")), shlex.quote(str(ROOT))
     run(f"uv pip install --quiet --reinstall-package commonspace --constraint {lock} {checkout}")
+    share_compiled_code(next(environment.glob("lib/*/site-packages")))
     packages = json.loads(run("uv pip list --quiet --format json"))
     size = sum(path.lstat().st_size for path in environment.rglob("*"))
     print(f"A plain install has {len(packages)} packages and {size / 1e6:.0f} MB.")

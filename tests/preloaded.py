@@ -16,6 +16,7 @@ import signal
 import socket
 import sys
 import threading
+from collections import OrderedDict
 from importlib import import_module
 
 LIBRARIES = (
@@ -56,11 +57,28 @@ def call(address, *arguments):
         sys.exit(int(server.recv(16)))
 
 
+def rewrite_dvc_lock_in_c():
+    """DVC rewrites its whole lock after every stage. To keep comments, of which a lock has none, it
+    does that in Python, which took a quarter of the pipeline's tests."""
+    from dvc.utils.serialize import _yaml
+    from ruamel.yaml import YAML
+
+    def writer():
+        yaml = YAML(typ="safe")
+        yaml.default_flow_style = False
+        yaml.representer.sort_base_mapping_type_on_output = False
+        yaml.Representer.add_representer(OrderedDict, yaml.Representer.represent_dict)
+        return yaml
+
+    _yaml.parse_yaml_for_update, _yaml._get_yaml = _yaml.parse_yaml, writer
+
+
 def serve(address):
     """Answer callers until standard input closes."""
     gc.disable()
     for name in LIBRARIES:
         import_module(name)
+    rewrite_dvc_lock_in_c()
     import_module("numba").njit(lambda: 0)()  # Numba loads most of itself on first use.
     gc.freeze()
     gc.set_threshold(100_000)

@@ -247,6 +247,7 @@ def test_the_commands_fit_update_and_draw_each_rejected_run(folder):
     scores, found = pd.read_csv("s.csv"), review(load("m"), read_cycles("new.csv", model=load("m")))
     assert scores["score"].tolist() == pytest.approx(found.runs["score"].tolist())
     assert scores["run"][0].startswith("'=")
+    assert "r2 in new.csv: force" in commonspace("score m new.csv good.csv")
     page = BeautifulSoup(Path("r.html").read_text(), "html.parser")
     cards = {card.b.text.split(" ", 1)[1]: card for card in page.select("article")}
     assert {name: card.figcaption.text for name, card in cards.items()} == {

@@ -99,7 +99,7 @@ def test_shell_examples_run(page, programs, request, tmp_path):
     script = "\n".join(commands(page))
     if re.search("dataset=(?!file)|download", script):
         request.getfixturevalue("mirror")
-    smaller = "grid=tiny grid.sample=2 protocol.splits=2 protocol.folds=2 tracking=null"
+    smaller = "grid=tiny grid.sample=2 protocol.splits=2 protocol.folds=2 tracking=null workers=1"
     script = re.sub("python -m run( -m)?", rf"\g<0> {smaller}", script)
     shutil.copy(ROOT / "params.yaml", tmp_path)
     environment = os.environ | {"PATH": programs}

@@ -73,5 +73,5 @@ def test_the_process_that_logs_to_mlflow_can_print(python):
 
 def test_the_links_to_mlflow_print_the_name(python, tmp_path):
     store = Store(uri := f"sqlite:///{tmp_path}/mlflow.db")
-    store.client.create_run(store.experiment("ΔP"))
+    store.client.create_run(store.experiment("ΔP"), tags={"level": "mean"})
     assert ESCAPED in python("-m", "commonspace.tracking.links", uri, "http://127.0.0.1:5000")

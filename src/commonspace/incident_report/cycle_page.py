@@ -27,10 +27,7 @@ class Card:
     charts: list[cycle_chart.Chart]
 
 
-def _card(review: CycleReview, run: Any, piece: Piece, names_file: bool) -> Card:
-    name = str(run.Index)
-    if names_file and piece.signal.name != name:
-        name += f" in {piece.signal.name}"
+def _card(review: CycleReview, name: str, run: Any, piece: Piece) -> Card:
     card = Card(name, cycle_text.finding(review, run), [])
     if pd.isna(run.channel):
         return card
@@ -54,7 +51,8 @@ def _card(review: CycleReview, run: Any, piece: Piece, names_file: bool) -> Card
 def report_page(review: CycleReview) -> str:
     files = list(dict.fromkeys(piece.signal.name for piece in review.pieces))
     positions = review.worst_first[:MOST_DRAWN]
-    runs = zip(review.runs.iloc[positions].itertuples(), positions, strict=True)
+    names = cycle_text.names_of(review, positions)
+    runs = zip(names, review.runs.iloc[positions].itertuples(), positions, strict=True)
     return html(
         "cycles.html",
         "commonspace.incident_report",
@@ -62,7 +60,7 @@ def report_page(review: CycleReview) -> str:
         headline=cycle_text.headline(review),
         by_chance=cycle_text.by_chance(review),
         n_rejected=len(review.worst_first),
-        cards=[_card(review, run, review.pieces[at], len(files) > 1) for run, at in runs],
+        cards=[_card(review, name, run, review.pieces[at]) for name, run, at in runs],
         time=cycle_text.time_title(review),
         area=cycle_chart,
     )

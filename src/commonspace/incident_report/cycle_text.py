@@ -27,6 +27,16 @@ def by_chance(review: CycleReview) -> str:
     )
 
 
+def names_of(review: CycleReview, positions: np.ndarray) -> list[str]:
+    """What some runs are called. Two files may use the same names, so each then names its file."""
+    has_several_files = len({piece.signal.name for piece in review.pieces}) > 1
+    names = []
+    for position in positions.tolist():
+        name, file = str(review.runs.index[position]), review.pieces[position].signal.name
+        names.append(f"{name} in {file}" if has_several_files and file != name else name)
+    return names
+
+
 def time_title(review: CycleReview) -> str:
     return review.cycles.time_ or "row"
 
@@ -60,8 +70,9 @@ def lines(review: CycleReview, is_faulty: np.ndarray | None = None) -> Iterator[
     """`is_faulty` has each run's label."""
     rejected = review.rejected
     yield f"{headline(review)} {by_chance(review)}"
-    for number, run in enumerate(rejected.head(_MOST_LISTED).itertuples(), start=1):
-        yield f"{number:>3}. {run.Index}: {finding(review, run)}"
+    names = names_of(review, review.worst_first[:_MOST_LISTED])
+    for number, (name, run) in enumerate(zip(names, rejected.itertuples(), strict=False), start=1):
+        yield f"{number:>3}. {name}: {finding(review, run)}"
     if len(rejected) > _MOST_LISTED:
         yield f"     and {len(rejected) - _MOST_LISTED:,} more. -o writes them all."
     if rejected["channel"].count():
@@ -74,10 +85,11 @@ def lines(review: CycleReview, is_faulty: np.ndarray | None = None) -> Iterator[
 
 
 def for_json(review: CycleReview, is_faulty: np.ndarray | None = None) -> dict[str, Any]:
+    rejected, names = review.rejected, names_of(review, review.worst_first)
     return {
         "headline": headline(review),
         "runs": len(review.runs),
         "false_alarm_rate": review.false_alarm_rate,
-        "rejected": records(review.rejected.rename_axis("run").reset_index()),
+        "rejected": records(rejected.assign(run=names)[["run", *rejected]]),
         "labels": None if is_faulty is None else against_labels(review, is_faulty),
     }
