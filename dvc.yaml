@@ -101,7 +101,7 @@ stages:
     foreach: ${fair}
     do:
       cmd: ${stage} evaluate fair ${item} --profile ${common_profile}
-      params: [seed, "profiles.${common_profile}", turns]
+      params: [seed, "profiles.${common_profile}", turns, large]
       deps:
         - data/prepared/${item}.npz
         - conf/decision

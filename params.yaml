@@ -49,6 +49,11 @@ turns:
     - grid.sigma=[scale]
     - grid.n_components=[null,2] # Some classes have too few rows for more.
 
+# These sets have many rows of many columns, so every method gets a smaller search.
+large:
+  sets: [screws]
+  overrides: [protocol.folds=3, protocol.budget=16]
+
 sensitivity:
   dataset: spectf
   eta: [1.0e-4, 1.0e-3, 1.0e-2, 0.1, 1.0]

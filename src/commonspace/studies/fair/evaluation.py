@@ -32,6 +32,8 @@ def evaluate(evaluation: Evaluation) -> None:
     data, turns, common = evaluation.data(), evaluation.params["turns"], ["protocol=fair"]
     if takes_turns := data.name in turns["sets"]:
         common += turns["overrides"]
+    if data.name in (large := evaluation.params["large"])["sets"]:
+        common += large["overrides"]
     if budget := evaluation.profile.get("fair_budget"):
         common.append(f"protocol.budget={budget}")
     configs = [evaluation.config(*common, *method) for method in overrides]

@@ -33,7 +33,6 @@ _FIGURES = {
     "f1": _Figure("F1 by row", ".2f", True),
     "auc": _Figure("AUC by row", ".3f", True),
     "detected": _Figure("share of faulty rows detected", ".3f", True),
-    "detected_at_equal_rate": _Figure("the same at 1% realised false alarms", ".3f", True),
     "false_alarms": _Figure("false-alarm rate", ".3f", False),
 }
 
@@ -51,7 +50,7 @@ _LINES = {
     ],
     "ett": [["hot_weeks_caught", *_HEALTHY], _HEALTHY],
     "skab": [_ALERTS, ["f1", "detected", "false_alarms"], _HEALTHY],
-    "tep": [_ALERTS, ["detected", "false_alarms"], ["detected_at_equal_rate"]],
+    "tep": [_ALERTS, ["detected", "false_alarms"]],
     "batadal": [_ALERTS, ["auc", "detected", "false_alarms"]],
 }
 _COLUMNS = [
