@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from commonspace.core.errors import InputError
 from commonspace.detection.sources import Source
 from commonspace.io.signals.columns import PathLike, as_list
+from commonspace.io.tables.faults import column_named_by
 from commonspace.io.tables.formats import Options
 from commonspace.io.tables.times import DATE_ORDERS
 from commonspace.recordings.choosing import Choice, choose
@@ -245,7 +246,7 @@ def read_recordings(
         return _read_for(model, request)
     ignored = as_list(ignore)
     if labels:
-        ignored.append(labels.rpartition("=")[0] or labels)
+        ignored.append(column_named_by(labels))
     wanted = {view: as_list(columns) for view, columns in (views or {}).items()}
     found, choice = choose(request.paths, wanted, ignored, options, recordings)
     return Recordings(_compacted(found), choice, request)

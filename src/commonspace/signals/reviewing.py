@@ -1,17 +1,16 @@
 """`review`, which gives a pipeline's findings in the terms of its cycles or waveforms."""
 
-from itertools import pairwise
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from commonspace.core.estimator import table_for
 from commonspace.detection.detector import Detector
 from commonspace.detection.review import Review, review_of
-from commonspace.detection.sources import Source
+from commonspace.detection.sources import split_recordings
 from commonspace.signals.cycle_review import CycleReview, review_cycles
 from commonspace.signals.cycles import Cycles
 from commonspace.signals.transformer import transformer_of
@@ -61,15 +60,10 @@ def review(model: Pipeline, X: Any) -> Review | CycleReview:
         return review_cycles(transformer, detector, X)
     table = transformer.transform(X)
     table.attrs = {}  # pandas would copy them for every column that is looked at.
-    names = [piece.signal.name for piece in transformer._pieces(X)[0]]
-    codes, files = pd.factorize(np.array(names, object))
-    cuts = np.flatnonzero(np.diff(codes, prepend=-1, append=-1)).tolist()
+    names = np.array([piece.signal.name for piece in transformer._pieces(X)[0]], object)
+    has_several = len(set(names)) > 1
     sources = [
-        Source(
-            table_for(detector, table.iloc[start:stop]),
-            name=names[start] or None,
-            label=names[start] if len(files) > 1 else None,
-        )
-        for start, stop in pairwise(cuts)
+        replace(one, name=one.label or None, label=one.label if has_several else None)
+        for one in split_recordings(table_for(detector, table), names)
     ]
     return review_of(detector, sources, positions=False)

@@ -22,7 +22,7 @@ from commonspace.io.signals.columns import (
 from commonspace.io.signals.cycle_columns import CycleColumns
 from commonspace.io.signals.spool import Spool
 from commonspace.io.tables.batches import read_batches
-from commonspace.io.tables.faults import fault_column, is_abnormal, labels_in
+from commonspace.io.tables.faults import column_named_by, fault_column, is_abnormal, labels_in
 from commonspace.io.tables.formats import Options, tables_in
 from commonspace.io.tables.groups import groups_of
 from commonspace.io.tables.names import key
@@ -155,9 +155,8 @@ class _Reader:
         assert signal
         pieces = []
         for (start, stop), *rest in stretches.values():
-            if (
-                rest
-            ):  # The run was spread over several batches, so it is written again in one piece.
+            # A run that was spread over several batches is written again in one piece.
+            if rest:
                 whole = np.vstack([samples[a:b] for a, b in [(start, stop), *rest]])
                 start, stop = len(samples), len(samples) + len(whole)
                 samples.append(whole)
@@ -182,7 +181,7 @@ class _Reader:
     def _numbers(self, sheet: Sheet, edges: np.ndarray) -> tuple[np.ndarray, str | None]:
         """The channels and then the times, and what the times are called."""
         if self.columns is None:
-            named = [self.cycle, self.labels and (self.labels.rpartition("=")[0] or self.labels)]
+            named = [self.cycle, self.labels and column_named_by(self.labels)]
             skip = [*self.ignore, *filter(None, named)]
             self.columns = CycleColumns.find(sheet, edges, self.wanted, skip, self.options)
         spelled_as(self.columns.channels, sheet.names, sheet.path)

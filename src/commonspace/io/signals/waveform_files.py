@@ -36,16 +36,19 @@ _LONGEST_STEP = 3  # usual steps between the times. Anything longer is a gap.
 _CLOCK_TOLERANCE = 0.01
 
 
-def _sounds_in(folder: Path) -> list[Path]:
-    return [p for p in files_in(folder) if p.suffix.lower() in SOUND_SUFFIXES + LOSSY_SUFFIXES]
+def _is_sound(path: Path) -> bool:
+    return path.suffix.lower() in SOUND_SUFFIXES + LOSSY_SUFFIXES
+
+
+def _waveforms_in(folder: Path) -> list[Path]:
+    return list(filter(_is_sound, files_in(folder))) or tables_in(folder)
 
 
 def holds_sound(paths: Sequence[Path]) -> bool:
     """Whether a sound file is named, or a folder has more of them than other files."""
     for path in paths:
-        if path.suffix.lower() in SOUND_SUFFIXES + LOSSY_SUFFIXES:
-            return True
-        if path.is_dir() and 2 * len(_sounds_in(path)) > len(files_in(path)):
+        files = files_in(path) if path.is_dir() else []
+        if _is_sound(path) or 2 * sum(map(_is_sound, files)) > len(files):
             return True
     return False
 
@@ -109,7 +112,7 @@ def read_frames(
     options = Options(encoding or known.get("encoding"), sheet, time)
     chosen = list(spectra.feature_names_in_) if spectra else as_list(channels) or None
     ignore, usual_rate = as_list(ignore), rate or (spectra.rate_ if spectra else None)
-    files = files_among(paths, lambda folder: _sounds_in(folder) or tables_in(folder))
+    files = files_among(paths, _waveforms_in)
     spool, notes, assumed = Spool(), [], []
     signals: list[Signal] = []
     for path in files:

@@ -22,6 +22,11 @@ def _names_faults(name: str) -> bool:
     return bool(_FAULT_WORDS.intersection(words(name)))
 
 
+def column_named_by(option: str) -> str:
+    """The `COLUMN` of an option `COLUMN` or `COLUMN=NORMAL`."""
+    return option.rpartition("=")[0] or option
+
+
 def labels_in(table: pd.DataFrame, option: str, source: str) -> tuple[pd.Series, str | None]:
     """The column that an option `COLUMN` or `COLUMN=NORMAL` names, and its `NORMAL`."""
     columns = {key(str(name)): name for name in table}
